@@ -1,0 +1,1 @@
+"""Right-sizing for Spark on EMR on EKS, and for the stream and table around it."""

@@ -1,0 +1,1 @@
+"""EMR on EKS: its requests and its runs."""

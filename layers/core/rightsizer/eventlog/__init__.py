@@ -1,0 +1,1 @@
+"""Bytes of a Spark event log to a run profile."""

@@ -1,0 +1,1 @@
+"""S3: logs, inputs and the stack's own objects."""

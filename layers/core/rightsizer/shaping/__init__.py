@@ -1,0 +1,1 @@
+"""A stage graph to the executors still needed."""

@@ -1,0 +1,1 @@
+"""History and policy to the next run's size."""

@@ -1,0 +1,1 @@
+"""The rightsizer command: one module per subcommand."""

@@ -1,0 +1,67 @@
+"""The entry point. A subcommand is imported only when called, so --help stays quick."""
+
+import importlib
+from typing import Any
+
+import click
+
+from rightsizer.errors import BadInput, WorkFailed
+
+SECTIONS = {
+    "From event logs, with nothing deployed": {
+        "profile": "Show what a run used",
+        "recommend": "Advise the next run's size",
+        "predict": "Predict a run's duration on another executor count",
+        "backtest": "Replay a history, and report prediction error and saving",
+        "shape": "Replay a run, handing back the executors it can't use",
+    },
+    "The stack": {
+        "demo": "Watch the stack size real Spark jobs on this machine",
+        "validate": "Check rightsizer.yaml",
+        "run": "Run a job, on the deployed stack or --local",
+        "jobs": "List jobs with their sizes and savings",
+        "history": "Show a job's runs and decisions",
+        "backfill": "Load past runs, so that jobs skip the cold start",
+        "flow": "Simulate and plan stream, compute and table capacity",
+    },
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in SECTIONS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__package__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(section.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            return super().invoke(ctx)
+        except BadInput as error:
+            message, status = str(error), 2
+        except BrokenPipeError:
+            raise
+        except (WorkFailed, BotoCoreError, ClientError, OSError) as error:
+            message, status = str(error), 1
+        except ModuleNotFoundError as error:
+            message, status = f'{error.name} is not installed. In the checkout, run: pip install ".[all]"', 1
+        from rightsizer_tools.cli.terminal import printable
+
+        click.echo(f"Error: {printable(message)}", err=True)
+        ctx.exit(status)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="rightsizer")
+def main() -> None:
+    """Size Spark runs on EMR on EKS from their history."""

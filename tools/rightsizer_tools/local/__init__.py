@@ -1,0 +1,1 @@
+"""The stack, run in this process without AWS."""
