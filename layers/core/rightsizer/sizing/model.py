@@ -1,0 +1,87 @@
+"""What sizing is given, what it decides, and what it remembers of a run."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from rightsizer.eventlog.profile import Cause, Outcome
+
+
+class Size(Struct, frozen=True, kw_only=True):
+    executors: int
+    """The count, or the upper bound under dynamic allocation."""
+    cores: int
+    heap_mib: int
+    overhead_mib: int
+    driver_heap_mib: int
+    driver_overhead_mib: int
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """What the user asked for. It stays the baseline, whatever size runs."""
+
+    properties: dict[str, str]
+    """Its sizing properties, after precedence."""
+    python: bool = False
+    code: str | None = None
+    """A digest of the code and every other setting, where known."""
+
+
+class Input(Struct, frozen=True):
+    amount: float
+    source: str
+    """`bytes`, `rows`, `s3`, `stream` or `log`. Amounts from different sources are never compared."""
+
+
+class Occasion(Struct, frozen=True, kw_only=True):
+    """What is particular to the run being sized."""
+
+    logical_date: datetime
+    input: Input | None = None
+    retry: bool = False
+    backfill: bool = False
+    paused: bool = False
+    probe_in_flight: bool = False
+    """Another run of the job is trying an unproven size."""
+    executor_budget: int | None = None
+    """The most executors that a flow's budget allows."""
+
+
+class Prediction(Struct, frozen=True):
+    duration_s: float
+    low_s: float
+    high_s: float
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    action: Literal["shrink", "grow", "keep"]
+    size: Size
+    conf: dict[str, str]
+    """Spark properties that give `size`, with the `spark.rightsizer.*` ones that carry the request."""
+    applied: bool
+    """Whether to launch with `conf`. False when the request is to run as written."""
+    probe: bool = False
+    """No run has yet succeeded on so little."""
+    reasons: list[str]
+    bound_by: str
+    """The constraint that had the last word."""
+    prediction: Prediction | None = None
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One finished run, small enough that a job's whole history is one read."""
+
+    id: str
+    started_at: datetime
+    request: Request
+    occasion: Occasion
+    decision: Decision | None = None
+    size: Size
+    """As it took effect."""
+    outcome: Outcome
+    failure: Cause | None = None
+    duration_s: float | None = None
+    cost: float | None = None
+    saving: float | None = None
+    """An estimate against the request's own size. Negative for a failure that sizing caused."""
