@@ -4,9 +4,15 @@ Times are seconds since the application's start. None means unknown, never zero.
 """
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 1
+
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Time = Annotated[float, Meta(ge=0, le=1e13)]
+Name = Annotated[str, Meta(max_length=1000)]
 
 Cause = Literal[
     "heap_oom",
@@ -24,59 +30,65 @@ Outcome = Literal["succeeded", "failed", "unknown"]
 
 
 class Executor(Struct, kw_only=True):
-    id: str
-    cores: int
-    added_s: float
-    removed_s: float | None = None
+    id: Name
+    cores: Count
+    added_s: Time
+    removed_s: Time | None = None
     loss: Cause | None = None
     """Why it was lost. None if it stayed, or was released on purpose."""
+    resource_profile: Count = 0
+    """Only profile 0 takes its size from the `spark.executor.*` properties."""
+    unified_memory_bytes: Count | None = None
+    """The part of its memory that execution and the cache share."""
+    tasks: Count = 0
+    peak_heap_bytes: Count | None = None
 
 
 class Stage(Struct, kw_only=True):
     """One attempt of a stage that was submitted."""
 
-    id: int
-    attempt: int = 0
-    job: int | None = None
+    id: Count
+    attempt: Count = 0
+    job: Count | None = None
     """The job that ran it."""
-    name: str = ""
+    name: Name = ""
     """The call site."""
-    parents: list[int] = []
+    parents: list[Count] = []
     """Stages that ran and whose output it reads. A skipped parent is replaced by the stage it reuses."""
     status: Literal["succeeded", "failed", "running"] = "succeeded"
-    planned_tasks: int
-    submitted_s: float
-    completed_s: float | None = None
-    tasks: int = 0
-    failed_tasks: int = 0
-    task_ms: list[tuple[float, int]] = []
+    planned_tasks: Count
+    submitted_s: Time
+    completed_s: Time | None = None
+    tasks: Count = 0
+    failed_tasks: Count = 0
+    task_ms: list[tuple[Time, Count]] = []
     """(mean time in a slot, number of tasks) groups, longest first. The longest tasks stand alone."""
-    run_time_ms: int | None = None
-    cpu_time_ms: int | None = None
-    gc_time_ms: int | None = None
-    input_bytes: int | None = None
-    output_bytes: int | None = None
-    shuffle_read_bytes: int | None = None
-    shuffle_write_bytes: int | None = None
-    disk_spill_bytes: int | None = None
-    peak_task_memory_bytes: int | None = None
+    run_time_ms: Count | None = None
+    cpu_time_ms: Count | None = None
+    gc_time_ms: Count | None = None
+    input_bytes: Count | None = None
+    output_bytes: Count | None = None
+    shuffle_read_bytes: Count | None = None
+    shuffle_write_bytes: Count | None = None
+    disk_spill_bytes: Count | None = None
+    peak_task_memory_bytes: Count | None = None
 
 
 class Job(Struct, kw_only=True):
-    id: int
-    submitted_s: float
-    completed_s: float | None = None
+    id: Count
+    submitted_s: Time
+    completed_s: Time | None = None
     succeeded: bool | None = None
-    sql_execution: int | None = None
+    sql_execution: Count | None = None
 
 
 class RunProfile(Struct, kw_only=True):
-    format_version: int = 1
-    app_id: str | None = None
-    attempt: str | None = None
-    app_name: str | None = None
-    spark_version: str | None = None
-    started_at: datetime | None = None
+    format_version: int = FORMAT_VERSION
+    app_id: Name | None = None
+    attempt: Name | None = None
+    app_name: Name | None = None
+    spark_version: Name | None = None
+    started_at: Annotated[datetime, Meta(tz=True)] | None = None
     complete: bool
     """The log reaches the application's end."""
     damage: list[str] = []
@@ -85,31 +97,37 @@ class RunProfile(Struct, kw_only=True):
     failure: Cause | None = None
     trouble: list[Cause] = []
     """Every cause seen, also in a run that recovered."""
-    duration_s: float | None = None
+    duration_s: Time | None = None
     properties: dict[str, str] = {}
-    """Only those that sizing uses, as they took effect."""
-    settings_digest: str | None = None
+    """Only those that sizing uses, as they took effect: with the executors' real cores, heap and count."""
+    asked: dict[str, str] | None = None
+    """The same properties as they were submitted. None if they are the same as `properties`."""
+    settings_digest: Name | None = None
     """A digest of the other settings that stay the same from run to run, to notice changes."""
     python: bool = False
     streaming: bool = False
     jdbc: bool = False
-    tasks: int = 0
-    executors_peak: int = 0
-    executor_run_time_ms: int | None = None
-    cpu_time_ms: int | None = None
-    gc_time_ms: int | None = None
-    input_bytes: int | None = None
-    input_rows: int | None = None
-    shuffle_write_bytes: int | None = None
-    disk_spill_bytes: int | None = None
-    peak_cached_bytes: int | None = None
-    """In memory, across all executors."""
-    peak_heap_bytes: int | None = None
-    peak_rss_bytes: int | None = None
+    tasks: Count = 0
+    executors_peak: Count = 0
+    executor_run_time_ms: Count | None = None
+    cpu_time_ms: Count | None = None
+    gc_time_ms: Count | None = None
+    input_bytes: Count | None = None
+    input_rows: Count | None = None
+    shuffle_write_bytes: Count | None = None
+    disk_spill_bytes: Count | None = None
+    peak_cached_bytes: Count | None = None
+    """In memory, across all executors. 0 if nothing was persisted."""
+    cache_evicted: bool | None = None
+    """Persisted data did not fit in memory, so it went to disk or was computed again."""
+    peak_heap_bytes: Count | None = None
+    peak_rss_bytes: Count | None = None
     """The largest executor's whole process tree."""
-    peak_python_rss_bytes: int | None = None
-    driver_peak_heap_bytes: int | None = None
-    driver_peak_rss_bytes: int | None = None
+    peak_non_heap_rss_bytes: Count | None = None
+    """What an executor held beside its heap, Python included. It errs on the high side."""
+    peak_python_rss_bytes: Count | None = None
+    driver_peak_heap_bytes: Count | None = None
+    driver_peak_rss_bytes: Count | None = None
     executors: list[Executor] = []
     jobs: list[Job] = []
     stages: list[Stage] = []

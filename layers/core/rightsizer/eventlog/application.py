@@ -1,0 +1,215 @@
+"""What is known of one application so far. Each event adds to it, and a run profile is drawn from it."""
+
+import re
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from msgspec.json import Decoder
+
+from rightsizer.eventlog import environment, events
+from rightsizer.eventlog.cache import Cache
+from rightsizer.eventlog.executors import Executors, most_at_once
+from rightsizer.eventlog.failures import DriverReport, by_gravity, cause_in_text
+from rightsizer.eventlog.outcome import Actions
+from rightsizer.eventlog.profile import Cause, RunProfile
+from rightsizer.eventlog.properties import sizing_properties
+from rightsizer.eventlog.stages import Stages
+from rightsizer.eventlog.timeline import Timeline
+
+_NOTABLE_RDD = re.compile(rb'"Use Memory": ?true|JDBCRDD')
+_rdds = Decoder(list[events.Rdd]).decode
+
+
+class Application:
+    def __init__(self) -> None:
+        self.streaming = self.jdbc = False
+        self._timeline, self._executors, self._stages = Timeline(), Executors(), Stages()
+        self._actions, self._cache = Actions(), Cache()
+        self._trouble: set[Cause] = set()
+        self._start = events.ApplicationStart(0)
+        self._exit_code: int | None = None
+        self._version: str | None = None
+        self._heap_mib: int | None = None
+        self._properties: dict[str, str] = {}
+        self._command = ""
+
+    @property
+    def size(self) -> int:
+        return max(len(self._stages.attempts), len(self._actions.jobs), len(self._executors.processes))
+
+    def log_start(self, event: events.LogStart) -> None:
+        self._version = event.spark_version
+
+    def start(self, event: events.ApplicationStart) -> None:
+        self._start = event
+        self._timeline.start = self._timeline.at(event.timestamp)
+
+    def end(self, event: events.ApplicationEnd) -> None:
+        self._timeline.end = self._timeline.at(event.timestamp)
+        self._exit_code = event.exit_code
+
+    def environment(self, event: events.Environment) -> None:
+        self._properties |= {key: str(value) for key, value in event.spark_properties.items()}
+        self._command = str(event.system_properties.get("sun.java.command", self._command))
+
+    def resource_profile(self, event: events.ResourceProfile) -> None:
+        if event.id == 0 and "memory" in event.executor_resource_requests:
+            self._heap_mib = event.executor_resource_requests["memory"].amount
+
+    def executor_added(self, event: events.ExecutorAdded) -> None:
+        self._timeline.at(event.timestamp)
+        self._executors.add(event)
+
+    def executor_removed(self, event: events.ExecutorRemoved) -> None:
+        self._timeline.at(event.timestamp)
+        self._executors.remove(event)
+        self._cache.drop_executor(event.executor_id)
+
+    def block_manager_added(self, event: events.BlockManagerAdded) -> None:
+        process = self._executors.processes[event.block_manager_id.executor_id]
+        process.unified_memory = max(0, event.maximum_memory) or None
+
+    def block_updated(self, event: events.BlockUpdated) -> None:
+        block = event.block_updated_info
+        self._cache.update(block, self._executors.processes[block.block_manager_id.executor_id].loss_known)
+
+    def unpersist(self, event: events.Unpersist) -> None:
+        self._cache.unpersist(event.rdd_id)
+
+    def stage_memory(self, event: events.StageExecutorMetrics) -> None:
+        self._executors.processes[event.executor_id].sample([event.executor_metrics])
+
+    def heartbeat(self, event: events.MetricsUpdate) -> None:
+        if samples := [update.executor_metrics for update in event.executor_metrics_updated]:
+            self._executors.processes[event.executor_id].sample(samples)
+
+    def job_start(self, event: events.JobStart) -> None:
+        self._stages.list_job(event, self._actions.running)
+        self._actions.start_job(event, self._timeline.at(event.submission_time))
+        if event.properties and (event.properties.streaming_query or event.properties.streaming_batch):
+            self.streaming = True
+
+    def job_end(self, event: events.JobEnd) -> None:
+        self._actions.end_job(event, self._timeline.at(event.completion_time))
+
+    def query_end(self, event: events.SqlEvent) -> None:
+        self._timeline.at(event.time)
+        self._actions.end_query(event)
+
+    def stage_submitted(self, event: events.StageEvent) -> None:
+        info = event.stage_info
+        self._stages.submit(info, self._timeline.at(info.submission_time))
+        rdds = _rdds(info.rdd_info)
+        self._cache.submit(info.stage_id, rdds)
+        self.jdbc = self.jdbc or any(rdd.name in ("JDBCRDD", "JdbcRDD") for rdd in rdds)
+
+    def stage_completed(self, event: events.StageEvent) -> None:
+        self._stages.complete(event.stage_info, self._timeline.at(event.stage_info.completion_time))
+        self._cache.complete(event.stage_info)
+
+    def tasks_ended(self, tasks: list[events.TaskEnd]) -> None:
+        by_stage: defaultdict[tuple[int, int], list[events.TaskEnd]] = defaultdict(list)
+        by_executor: defaultdict[str, list[events.Memory | None]] = defaultdict(list)
+        for task in tasks:
+            if task.task_end_reason.reason != "Success":
+                # The task had already ended once. This only says that its output was lost.
+                if task.task_end_reason.reason == "Resubmitted":
+                    continue
+                self._task_failed(task)
+            by_stage[task.stage_id, task.stage_attempt_id].append(task)
+            by_executor[task.task_info.executor_id].append(task.task_executor_metrics)
+        for key, ended in by_stage.items():
+            attempt = self._stages.attempt(*key)
+            attempt.tasks.fold(ended)
+            attempt.submitted = attempt.submitted or self._timeline.at(ended[0].task_info.launch_time)
+            self._timeline.at(ended[-1].task_info.finish_time)
+        for executor_id, reports in by_executor.items():
+            process = self._executors.processes[executor_id]
+            process.tasks += len(reports)
+            if samples := [report for report in reports if report is not None and report.heap]:
+                process.sample(samples)
+
+    def _task_failed(self, task: events.TaskEnd) -> None:
+        end = task.task_end_reason
+        if end.reason == "ExecutorLostFailure":
+            process = self._executors.processes[task.task_info.executor_id]
+            process.lost_tasks = True
+            process.lose(end.loss_reason or "")
+        elif end.reason == "ExceptionFailure":
+            self._trouble.add(cause_in_text(f"{end.class_name}: {end.description}") or "application")
+
+    def profile(self, damage: list[str], driver: DriverReport) -> RunProfile:
+        timeline, actions, workers = self._timeline, self._actions, self._executors.workers
+        complete = timeline.end is not None
+        last_job_end = max((job.completed or 0 for job in actions.jobs.values()), default=0)
+        trouble = self._trouble | self._executors.settle_losses(
+            timeline.end if actions.unfinished or not complete else min(last_job_end, timeline.end or 0)
+        )
+        executors = self._executors.profile(timeline)
+        if complete and timeline.start and actions.jobs and not executors and not self._total("run_time_ms"):
+            trouble.add("capacity")
+        outcome, failure = actions.ending(complete, self._exit_code, driver, trouble)
+        if timeline.start is None:
+            damage = [*damage, "the application's start is missing"]
+        elif not damage and self._stages.lack_events():
+            damage = ["some stages lack task events"]
+        peak = most_at_once([(each.added_s, each.removed_s, 1) for each in executors])
+        cores = self._executors.usual_cores()
+        asked = sizing_properties(self._properties)
+        properties = environment.in_effect(self._properties, self._heap_mib, cores, peak if cores else 0)
+        stages = self._stages.profile(timeline)
+        cpu_ns = self._total("cpu_time_ns")
+        uncached = bool(stages) and not self._cache.used
+        return RunProfile(
+            app_id=_name(self._start.app_id or self._properties.get("spark.app.id")),
+            attempt=_name(self._start.app_attempt_id),
+            app_name=_name(self._start.app_name or self._properties.get("spark.app.name")),
+            spark_version=_name(self._version),
+            started_at=datetime.fromtimestamp(timeline.origin / 1000, UTC) if timeline.origin else None,
+            complete=complete,
+            damage=damage,
+            outcome=outcome,
+            failure=failure,
+            trouble=by_gravity(
+                ((trouble | actions.trouble | driver.seen) - {"unknown"}) | ({failure} if failure else set())
+            ),
+            duration_s=timeline.seconds(timeline.end or timeline.latest) if timeline.origin else None,
+            properties=properties,
+            asked=None if asked == properties else asked,
+            settings_digest=environment.settings_digest(self._properties, self._version)
+            if self._properties
+            else None,
+            python=environment.is_python(self._properties, self._command),
+            streaming=self.streaming,
+            jdbc=self.jdbc,
+            tasks=sum(stage.tasks for stage in stages),
+            executors_peak=peak,
+            executor_run_time_ms=self._total("run_time_ms"),
+            cpu_time_ms=None if cpu_ns is None else cpu_ns // 1_000_000,
+            gc_time_ms=self._total("gc_time_ms"),
+            input_bytes=self._total("input_bytes"),
+            input_rows=self._total("input_rows"),
+            shuffle_write_bytes=self._total("shuffle_write_bytes"),
+            disk_spill_bytes=self._total("disk_spill_bytes"),
+            peak_cached_bytes=0 if uncached else self._cache.peak_bytes(self._executors),
+            cache_evicted=False if uncached else self._cache.evicted(self._executors),
+            peak_heap_bytes=max((worker.peak.heap for worker in workers), default=0) or None,
+            peak_rss_bytes=max((worker.rss for worker in workers), default=0) or None,
+            peak_non_heap_rss_bytes=max((worker.non_heap_rss for worker in workers), default=0) or None,
+            peak_python_rss_bytes=max((worker.peak.python_rss for worker in workers), default=0) or None,
+            driver_peak_heap_bytes=self._executors.driver.peak.heap or None,
+            driver_peak_rss_bytes=self._executors.driver.rss or None,
+            executors=executors,
+            jobs=actions.profile(timeline),
+            stages=stages,
+        )
+
+    def _total(self, name: str) -> int | None:
+        totals = [
+            each.tasks.totals[name] for each in self._stages.attempts.values() if name in each.tasks.totals
+        ]
+        return sum(totals) if totals else None
+
+
+def _name(text: str | None) -> str | None:
+    return text and text[:1000]

@@ -1,0 +1,120 @@
+"""When executors came and went, and the memory that they and the driver used."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from msgspec.structs import astuple
+
+from rightsizer.eventlog import events
+from rightsizer.eventlog.failures import cause_of_loss
+from rightsizer.eventlog.profile import Cause, Executor
+from rightsizer.eventlog.timeline import Timeline
+
+DRIVER = "driver"
+
+
+@dataclass(slots=True)
+class Process:
+    cores: int | None = None
+    """None for the driver, unless it runs tasks itself."""
+    resource_profile: int = 0
+    added: int = 0
+    removed: int | None = None
+    loss: Cause | None = None
+    loss_known: bool = False
+    lost_tasks: bool = False
+    unified_memory: int | None = None
+    tasks: int = 0
+    peak: events.Memory = field(default_factory=events.Memory)
+
+    def sample(self, samples: list[events.Memory]) -> None:
+        self.peak = events.Memory(*map(max, astuple(self.peak), *map(astuple, samples)))
+
+    def lose(self, reason: str) -> None:
+        # The first reason stands: a decommissioned executor is removed again when its process exits.
+        # Only a bare loss gives way, since the pod's exit status can arrive after the connection drops.
+        cause = cause_of_loss(reason)
+        if not self.loss_known or (self.loss == "executor_lost" and cause):
+            self.loss, self.loss_known = cause, True
+
+    @property
+    def rss(self) -> int:
+        return self.peak.jvm_rss + self.peak.python_rss + self.peak.other_rss
+
+    @property
+    def non_heap_rss(self) -> int:
+        """At least the peak heap was resident, so the rest of the JVM's RSS bounds what lies outside it."""
+        peak = self.peak
+        jvm = max(peak.jvm_rss - peak.heap, peak.non_heap + peak.direct)
+        return jvm + peak.python_rss + peak.other_rss if peak.jvm_rss else 0
+
+
+class Executors:
+    def __init__(self) -> None:
+        self.processes: defaultdict[str, Process] = defaultdict(Process)
+
+    def add(self, event: events.ExecutorAdded) -> None:
+        process = self.processes[event.executor_id]
+        if process.cores is None:
+            process.added = event.timestamp
+        process.cores = event.executor_info.total_cores
+        process.resource_profile = event.executor_info.resource_profile
+
+    def remove(self, event: events.ExecutorRemoved) -> None:
+        process = self.processes[event.executor_id]
+        process.removed = process.removed or event.timestamp
+        process.lose(event.removed_reason or "")
+
+    def settle_losses(self, work_ended: int | None) -> set[Cause]:
+        """The causes of real losses. `work_ended` is when the last job of a finished application ended."""
+        for process in self.processes.values():
+            if process.lost_tasks:
+                continue
+            if work_ended is not None and (process.removed or 0) >= work_ended:
+                process.loss = None
+            elif process.loss == "gc_stall":
+                # An idle JVM doesn't stall in garbage collection: its node went silent.
+                process.loss = "executor_lost"
+        return {process.loss for process in self.processes.values() if process.loss}
+
+    @property
+    def workers(self) -> list[Process]:
+        return [process for name, process in self.processes.items() if name != DRIVER]
+
+    @property
+    def driver(self) -> Process:
+        return self.processes.get(DRIVER, Process())
+
+    def usual_cores(self) -> int | None:
+        cores = Counter(
+            worker.cores for worker in self.workers if worker.cores and not worker.resource_profile
+        )
+        return cores.most_common(1)[0][0] if cores else None
+
+    def profile(self, timeline: Timeline) -> list[Executor]:
+        return [
+            Executor(
+                id=name[:100],
+                cores=process.cores,
+                added_s=timeline.seconds(process.added),
+                removed_s=timeline.seconds_or_none(process.removed and max(process.removed, process.added)),
+                loss=process.loss,
+                resource_profile=process.resource_profile,
+                unified_memory_bytes=process.unified_memory,
+                tasks=process.tasks,
+                peak_heap_bytes=process.peak.heap or None,
+            )
+            for name, process in self.processes.items()
+            if process.cores is not None
+        ]
+
+
+def most_at_once(spans: list[tuple[float, float | None, int]]) -> int:
+    """The highest sum of the weights of (start, end, weight) spans."""
+    changes = [(start, weight) for start, _, weight in spans]
+    changes += [(end, -weight) for _, end, weight in spans if end is not None]
+    most = level = 0
+    for _, change in sorted(changes):
+        level += change
+        most = max(most, level)
+    return most

@@ -1,0 +1,50 @@
+"""How large a log may be. Each limit lies well above real use."""
+
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+
+from rightsizer.errors import BadInput
+
+LINE_BYTES = 128 * 2**20
+EXPANDED_BYTES = 200 * 2**30
+EXPANSION = 2000
+"""Times the stored size. Real logs expand about 10 to 100 times."""
+FREE_EXPANSION_BYTES = 256 * 2**20
+"""Below this, any expansion is allowed."""
+UNREADABLE_LINES = 10_000
+STAGES = 200_000
+"""Also the most jobs and executors."""
+DOCUMENT_BYTES = 128 * 2**20
+
+
+class Allowance:
+    """What is left of the bytes that stored files may expand to."""
+
+    def __init__(self, stored_bytes: int) -> None:
+        self._left = min(EXPANDED_BYTES, max(FREE_EXPANSION_BYTES, EXPANSION * stored_bytes))
+
+    def spend(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        for piece in pieces:
+            self._left -= len(piece)
+            if self._left < 0:
+                raise BadInput(
+                    f"it expands past the limit of {EXPANSION:,} times its size, or {EXPANDED_BYTES >> 30} GiB"
+                )
+            yield piece
+
+
+def whole_lines(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Lines in batches, each with its line end."""
+    unfinished = BytesIO()
+    for piece in pieces:
+        lines = BytesIO(piece).readlines()
+        rest = b"" if piece.endswith(b"\n") or not lines else lines.pop()
+        if lines and unfinished.tell():
+            unfinished.write(lines[0])
+            lines[0], unfinished = unfinished.getvalue(), BytesIO()
+        unfinished.write(rest)
+        if unfinished.tell() > LINE_BYTES:
+            raise BadInput(f"a line is longer than the limit of {LINE_BYTES >> 20} MiB")
+        yield lines
+    if unfinished.tell():
+        yield [unfinished.getvalue()]

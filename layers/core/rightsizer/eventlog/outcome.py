@@ -1,0 +1,112 @@
+"""How an application ended. Its log has no such event before Spark 4, so this follows its last actions."""
+
+import re
+from dataclasses import dataclass
+
+from rightsizer.eventlog import events
+from rightsizer.eventlog.failures import DriverReport, by_gravity, cause_in_text
+from rightsizer.eventlog.profile import Cause, Job, Outcome
+from rightsizer.eventlog.timeline import Timeline
+
+_CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled|.{0,200}InterruptedException")
+_SHUT_DOWN = re.compile(r"SparkContext (was|has been) shut ?down|stopped SparkContext")
+
+
+@dataclass(slots=True)
+class _Job:
+    submitted: int
+    sql_execution: int | None
+    completed: int | None = None
+    succeeded: bool | None = None
+
+
+class Actions:
+    """Jobs and SQL executions."""
+
+    def __init__(self) -> None:
+        self.jobs: dict[int, _Job] = {}
+        self.running: set[int] = set()
+        self.trouble: set[Cause] = set()
+        self._queries: dict[int, bool | None] = {}
+        """Whether each SQL execution ended without an error."""
+        self._failure: Cause | None = None
+        """The last failure, unless the program went on from it."""
+        self._jobs_since_failure: set[int] = set()
+
+    def start_job(self, event: events.JobStart, now: int) -> None:
+        execution = event.properties and event.properties.sql_execution
+        number = int(execution) if execution and execution.isdecimal() and len(execution) < 19 else None
+        self.jobs[event.job_id] = _Job(now, number)
+        self.running.add(event.job_id)
+        if self._failure:
+            self._jobs_since_failure.add(event.job_id)
+
+    def end_job(self, event: events.JobEnd, now: int) -> None:
+        job = self.jobs.setdefault(event.job_id, _Job(now, None))
+        self.running.discard(event.job_id)
+        job.completed, job.succeeded = now, event.job_result.result == "JobSucceeded"
+        if job.succeeded:
+            if event.job_id in self._jobs_since_failure:
+                self._failure = None
+                self._jobs_since_failure.clear()
+        elif not self._abandoned(job):
+            thrown = event.job_result.exception
+            self._fail((thrown and thrown.message) or "", on_driver=False)
+
+    def end_query(self, event: events.SqlEvent) -> None:
+        self._queries[event.execution_id] = not event.error_message
+        if event.error_message:
+            self._fail(event.error_message, on_driver="Job aborted" not in event.error_message)
+
+    def _abandoned(self, job: _Job) -> bool:
+        """Adaptive execution leaves behind jobs that a query turned out not to need."""
+        return job.sql_execution is not None and bool(self._queries.get(job.sql_execution))
+
+    def _fail(self, message: str, on_driver: bool) -> None:
+        cause = cause_in_text(message)
+        if cause is None and _SHUT_DOWN.search(message):
+            cause = self._failure or "unknown"
+        elif cause is None and _CANCELLED.match(message):
+            return
+        elif cause == "heap_oom" and on_driver and not self._failure:
+            cause = "driver_oom"
+        # A query that fails because its job did may put it more vaguely.
+        self._failure = cause or (self._failure if on_driver else None) or "application"
+        self._jobs_since_failure.clear()
+        self.trouble.add(self._failure)
+
+    @property
+    def unfinished(self) -> bool:
+        return any(not self._abandoned(self.jobs[job]) for job in self.running)
+
+    def ending(
+        self, complete: bool, exit_code: int | None, driver: DriverReport, trouble: set[Cause]
+    ) -> tuple[Outcome, Cause | None]:
+        """`trouble` is what befell tasks and executors."""
+        stated: list[Cause] = [cause for cause in (driver.fatal, self._failure) if cause]
+        if exit_code:
+            stated.append(
+                "application" if exit_code == 1 else cause_in_text(f"exit code {exit_code}") or "unknown"
+            )
+            stated[-1] = "driver_oom" if stated[-1] == "heap_oom" else stated[-1]
+        if not complete and self._jobs_since_failure and not driver.fatal:
+            return "unknown", None
+        if not stated:
+            return ("succeeded" if complete and not self.unfinished else "unknown"), None
+        # A shutdown or a lost shuffle file is only the consequence of what came before it.
+        cause = by_gravity(stated)[0]
+        if cause in ("executor_lost", "unknown") or self._failure == "unknown":
+            cause = by_gravity([cause, *(trouble - {"application"})])[0]
+        return "failed", cause
+
+    def profile(self, timeline: Timeline) -> list[Job]:
+        return [
+            Job(
+                id=job_id,
+                submitted_s=timeline.seconds(job.submitted),
+                completed_s=timeline.seconds_or_none(job.completed),
+                succeeded=job.succeeded,
+                sql_execution=job.sql_execution,
+            )
+            for job_id, job in sorted(self.jobs.items())
+        ]

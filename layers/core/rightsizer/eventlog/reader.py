@@ -1,0 +1,151 @@
+"""Files to run profiles."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
+from shutil import copyfileobj
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from rightsizer.errors import BadInput
+from rightsizer.eventlog.codecs import Corrupt, decompress
+from rightsizer.eventlog.document import read_document
+from rightsizer.eventlog.failures import DriverReport, read_stderr
+from rightsizer.eventlog.files import File
+from rightsizer.eventlog.layout import Log, find_logs
+from rightsizer.eventlog.limits import Allowance, whole_lines
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.eventlog.replay import Replay
+
+_EVENT = re.compile(rb'"Event"\s*:\s*"')
+_SNIFF_BYTES = 32 * 1024
+_ZIP_IN_MEMORY_BYTES = 64 * 2**20
+_BAD_ZIP = (zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, EOFError, OSError)
+
+Report = Callable[[str], None]
+
+
+class NotALog(BadInput):
+    pass
+
+
+def read_profiles(
+    files: Iterable[File], stderr: File | None = None, *, report: Report | None = None
+) -> list[RunProfile]:
+    """One profile per application attempt, oldest first. Files that are no log are skipped.
+
+    A log past a limit, or an invalid profile document, raises BadInput. With `report` it doesn't:
+    that is called with one line for each file that was left out.
+    """
+    logs = find_logs(files)
+    if stderr:
+        for log in logs:
+            log.stderr = stderr
+    return in_order(profile for log in logs for profile in read_log(log, report))
+
+
+def read_log(log: Log, report: Report | None = None, allowance: Allowance | None = None) -> list[RunProfile]:
+    try:
+        return _read(log, report, allowance)
+    except BadInput as error:
+        if report:
+            report(f"{log.path}: {error}")
+        elif not isinstance(error, NotALog):
+            raise BadInput(f"{log.path}: {error}") from error
+        return []
+
+
+def in_order(profiles: Iterable[RunProfile]) -> list[RunProfile]:
+    """By start time. Copies of one run count once, or they would pass for more evidence."""
+    runs: dict[object, RunProfile] = {}
+    for profile in profiles:
+        key = (profile.app_id or profile.app_name or len(runs), profile.attempt, profile.started_at)
+        runs[key] = max(runs.get(key, profile), profile, key=_fullness)
+    return sorted(runs.values(), key=lambda run: run.started_at or datetime.min.replace(tzinfo=UTC))
+
+
+def _fullness(profile: RunProfile) -> tuple[bool, bool, int, int]:
+    return profile.whole, profile.complete, profile.tasks, len(profile.trouble)
+
+
+def _read(log: Log, report: Report | None, zip_allowance: Allowance | None) -> list[RunProfile]:
+    allowance = zip_allowance or Allowance(log.size)
+    replay, damage = Replay(), list(log.damage)
+    for part in log.parts:
+        try:
+            with closing(part.open()) as stream:
+                magic = stream.read(8)
+                if magic.startswith(b"PK\x03\x04") and len(log.parts) == 1:
+                    if zip_allowance:
+                        raise BadInput("it is a zip inside a zip. Unpack the outer one")
+                    return _read_zip(log, magic, stream, report)
+                pieces = allowance.spend(decompress(magic, stream))
+                head = _head(pieces)
+                if len(log.parts) == 1 and not _EVENT.search(head):
+                    return _read_other(head, pieces)
+                for lines in whole_lines(chain([head], pieces)):
+                    replay.feed(lines)
+        except (Corrupt, zipfile.BadZipFile, zlib.error, EOFError):
+            damage.append("compressed data is cut or damaged")
+    replay.flush()
+    if not replay.recognised:
+        raise NotALog(f"no Spark events could be read: {damage[-1]}" if damage else "not a Spark event log")
+    if replay.unreadable:
+        damage.append(f"{replay.unreadable:,} unreadable line{'s' * (replay.unreadable > 1)}")
+    driver = read_stderr(log.stderr) if log.stderr else DriverReport()
+    return [replay.application.profile(list(dict.fromkeys(damage)), driver)]
+
+
+def _head(pieces: Iterator[bytes]) -> bytes:
+    """Enough of the text to tell what it is."""
+    head = b""
+    for piece in pieces:
+        head += piece
+        if len(head) >= _SNIFF_BYTES or _EVENT.search(head):
+            break
+    return head
+
+
+def _read_other(head: bytes, rest: Iterator[bytes]) -> list[RunProfile]:
+    if head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[") and (
+        found := read_document(chain([head], rest))
+    ):
+        return found
+    raise NotALog("not a Spark event log" if head else "it is empty")
+
+
+def _read_zip(log: Log, magic: bytes, stream: IO[bytes], report: Report | None) -> list[RunProfile]:
+    with ExitStack() as stack:
+        # A zip's index is at its end, and a stream from S3 can't seek.
+        copy = stack.enter_context(SpooledTemporaryFile(_ZIP_IN_MEMORY_BYTES))
+        copy.write(magic)
+        copyfileobj(stream, copy)
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(copy))
+        except _BAD_ZIP as error:
+            raise BadInput("the zip is cut or damaged. Download it again") from error
+        members = find_logs(
+            File(f"{log.path}/{member.filename}", member.file_size, partial(_open_member, archive, member))
+            for member in archive.infolist()
+            if not member.filename.endswith("/")
+        )
+        if not members:
+            raise NotALog("the zip holds no Spark event log")
+        if len(members) == 1:
+            members[0].stderr = members[0].stderr or log.stderr
+        allowance = Allowance(log.size)
+        return [profile for member in members for profile in read_log(member, report, allowance)]
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise BadInput("only stored and deflated zip entries are read. Unpack the zip")
+    try:
+        return archive.open(member)
+    except _BAD_ZIP as error:
+        raise BadInput("the zip entry is damaged or encrypted") from error

@@ -1,0 +1,122 @@
+"""The graph of the stages that ran."""
+
+import re
+from dataclasses import dataclass, field
+
+from rightsizer.eventlog import events
+from rightsizer.eventlog.profile import Stage
+from rightsizer.eventlog.tasks import Tasks
+from rightsizer.eventlog.timeline import Timeline
+
+_OWN_RDD = re.compile(rb'"RDD ID":\s*(\d{1,18})')
+# Users can set a stage's name to anything, a query included. Only Spark's own form is kept, less its folder.
+_CALL_SITE = re.compile(r"([\w$<>]{1,100} at )(?:\S{0,500}/)?([\w.$<>-]{1,100}:\d{1,9})")
+
+
+@dataclass(slots=True)
+class Attempt:
+    job: int | None
+    name: str = ""
+    parents: list[int] = field(default_factory=list)
+    planned_tasks: int | None = None
+    """None if the log lacks the stage's own events."""
+    submitted: int = 0
+    completed: int | None = None
+    failed: bool = False
+    tasks: Tasks = field(default_factory=Tasks)
+
+
+class Stages:
+    def __init__(self) -> None:
+        self.attempts: dict[tuple[int, int], Attempt] = {}
+        self._jobs: dict[int, int] = {}
+        self._rdds: dict[int, int] = {}
+        """The RDD that each listed stage computes. A skipped stage shares it with the one it reuses."""
+        self._computed_by: dict[int, int] = {}
+        self._ran: set[int] = set()
+
+    def list_job(self, job: events.JobStart, running_jobs: set[int]) -> None:
+        for stage_id in job.stage_ids:
+            if self._jobs.get(stage_id) not in running_jobs:
+                self._jobs[stage_id] = job.job_id
+        for stage in job.stage_infos:
+            self._note_rdd(stage)
+
+    def _note_rdd(self, stage: events.ListedStage | events.StageInfo) -> None:
+        if stage.stage_id not in self._rdds and (own := _OWN_RDD.search(stage.rdd_info)):
+            self._rdds[stage.stage_id] = int(own[1])
+
+    def attempt(self, stage_id: int, attempt_id: int) -> Attempt:
+        key = stage_id, max(0, attempt_id)
+        if key not in self.attempts:
+            self.attempts[key] = Attempt(self._jobs.get(stage_id))
+        return self.attempts[key]
+
+    def submit(self, info: events.StageInfo, now: int) -> Attempt:
+        attempt = self.attempt(info.stage_id, info.stage_attempt_id)
+        if attempt.planned_tasks is None:
+            self._note_rdd(info)
+            site = _CALL_SITE.fullmatch(info.stage_name)
+            attempt.name = site[1] + site[2] if site else ""
+            attempt.parents = self._producers(info)
+            attempt.planned_tasks = info.number_of_tasks
+            attempt.submitted = now
+            self._ran.add(info.stage_id)
+            if info.stage_id in self._rdds:
+                self._computed_by[self._rdds[info.stage_id]] = info.stage_id
+        attempt.submitted = info.submission_time or attempt.submitted
+        return attempt
+
+    def complete(self, info: events.StageInfo, now: int) -> None:
+        attempt = self.submit(info, now)
+        attempt.completed = info.completion_time or now
+        attempt.failed = info.failure_reason is not None
+
+    def _producers(self, info: events.StageInfo) -> list[int]:
+        producers = {
+            parent if parent in self._ran else self._computed_by.get(self._rdds.get(parent, -1))
+            for parent in info.parent_ids
+        }
+        return sorted(stage for stage in producers if stage is not None and stage < info.stage_id)
+
+    def lack_events(self) -> bool:
+        """Spark drops events when its listener queue is full, and doesn't say so in the log."""
+        done: dict[int, int] = {}
+        for (stage_id, _), attempt in self.attempts.items():
+            done[stage_id] = done.get(stage_id, 0) + attempt.tasks.succeeded
+        return any(
+            attempt.planned_tasks is None
+            or (attempt.completed and not attempt.failed and done[stage_id] < attempt.planned_tasks)
+            for (stage_id, _), attempt in self.attempts.items()
+        )
+
+    def profile(self, timeline: Timeline) -> list[Stage]:
+        return [_stage(key, attempt, timeline) for key, attempt in sorted(self.attempts.items())]
+
+
+def _stage(key: tuple[int, int], attempt: Attempt, timeline: Timeline) -> Stage:
+    tasks, total = attempt.tasks, attempt.tasks.totals.get
+    cpu_ns = total("cpu_time_ns")
+    return Stage(
+        id=key[0],
+        attempt=key[1],
+        job=attempt.job,
+        name=attempt.name,
+        parents=attempt.parents,
+        status="running" if attempt.completed is None else "failed" if attempt.failed else "succeeded",
+        planned_tasks=tasks.count if attempt.planned_tasks is None else attempt.planned_tasks,
+        submitted_s=timeline.seconds(attempt.submitted),
+        completed_s=timeline.seconds_or_none(attempt.completed),
+        tasks=tasks.count,
+        failed_tasks=tasks.failed,
+        task_ms=tasks.times(),
+        run_time_ms=total("run_time_ms"),
+        cpu_time_ms=None if cpu_ns is None else cpu_ns // 1_000_000,
+        gc_time_ms=total("gc_time_ms"),
+        input_bytes=total("input_bytes"),
+        output_bytes=total("output_bytes"),
+        shuffle_read_bytes=total("shuffle_read_bytes"),
+        shuffle_write_bytes=total("shuffle_write_bytes"),
+        disk_spill_bytes=total("disk_spill_bytes"),
+        peak_task_memory_bytes=total("peak_task_memory_bytes"),
+    )

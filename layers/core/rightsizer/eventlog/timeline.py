@@ -1,0 +1,30 @@
+"""An application's clock, as far as its events tell it."""
+
+
+class Timeline:
+    """In epoch milliseconds."""
+
+    def __init__(self) -> None:
+        self.start: int | None = None
+        self.end: int | None = None
+        self.first = self.latest = 0
+
+    def at(self, moment: int | None) -> int:
+        """Notes an event's time. An event without one happened at the latest time seen."""
+        if not moment or moment < 0:
+            return self.latest
+        if moment > self.latest:
+            self.latest = moment
+        if not self.first or moment < self.first:
+            self.first = moment
+        return moment
+
+    @property
+    def origin(self) -> int:
+        return self.first if self.start is None else self.start
+
+    def seconds(self, moment: int) -> float:
+        return max(0, moment - self.origin) / 1000
+
+    def seconds_or_none(self, moment: int | None) -> float | None:
+        return None if moment is None else self.seconds(moment)

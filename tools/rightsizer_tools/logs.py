@@ -1,0 +1,153 @@
+"""The LOG arguments of commands: files, folders and S3 prefixes, read on every core."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from io import BytesIO
+from multiprocessing import get_context
+from pathlib import Path
+from typing import IO, cast
+
+import click
+from botocore.exceptions import ClientError
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+from rightsizer.errors import BadInput
+from rightsizer.eventlog.files import File
+from rightsizer.eventlog.layout import Log, find_logs, is_stderr, stem
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.eventlog.reader import in_order, read_log
+from rightsizer_tools.cli.terminal import err, printable
+
+_S3 = re.compile(r"s3[an]?://", re.IGNORECASE)
+_EMR_LOGS = re.compile(r"(.+/jobs/[^/]+)/sparklogs(/|$)")
+_WORTH_PROCESSES_BYTES = 8 * 2**20
+"""Less than this is read before other processes have started."""
+
+_Result = tuple[list[RunProfile], list[str]]
+
+
+def load_profiles(sources: Sequence[str]) -> list[RunProfile]:
+    """Every run in the sources, oldest first. A file that can't be used gets one line on stderr."""
+    logs = find_logs(file for source in sources for file in _files(str(source)))
+    profiles: list[RunProfile] = []
+    problems: list[str] = []
+    columns = ("Reading logs", BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        bar = progress.add_task("", total=sum(log.size for log in logs))
+        for found, skipped in _read_all(logs, partial(progress.advance, bar)):
+            profiles += found
+            problems += skipped
+    if not profiles and len(problems) == 1:
+        raise BadInput(problems[0])
+    for problem in sorted(problems):
+        click.echo(f"Skipped {printable(problem)}".replace("\n", "?"), err=True)
+    if not profiles:
+        raise BadInput(f"no Spark event log in {', '.join(map(str, sources))}")
+    return in_order(profiles)
+
+
+def _read_all(logs: list[Log], advance: Callable[[int], None]) -> Iterator[_Result]:
+    workers = min(len(logs), os.cpu_count() or 1)
+    remote = any(_S3.match(log.path) for log in logs)
+    if workers < 2 or sum(log.size + remote * 2**18 for log in logs) < _WORTH_PROCESSES_BYTES:
+        for log in logs:
+            yield _read(replace(log, parts=[_watched(part, advance) for part in log.parts]))
+        return
+    # Forked processes would share the S3 client's connections.
+    pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
+    try:
+        reads = {pool.submit(_read, log): log for log in sorted(logs, key=lambda log: -log.size)}
+        for read in reads:
+            read.add_done_callback(lambda done: advance(reads[done].size))
+        yield from (read.result() for read in reads)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _read(log: Log) -> _Result:
+    problems: list[str] = []
+    try:
+        return read_log(log, problems.append), problems
+    except OSError as error:
+        return [], [f"{log.path}: {error.strerror or error}"]
+    except ClientError as error:
+        return [], [f"{log.path}: {error}"]
+
+
+def _watched(file: File, advance: Callable[[int], None]) -> File:
+    return replace(file, open=lambda: cast(IO[bytes], _Watched(file.open(), advance)))
+
+
+@dataclass
+class _Watched:
+    """A stream that moves the progress bar."""
+
+    stream: IO[bytes]
+    advance: Callable[[int], None]
+
+    def read(self, size: int) -> bytes:
+        data = self.stream.read(size)
+        self.advance(len(data))
+        return data
+
+    def close(self) -> None:
+        self.stream.close()
+
+
+def _files(source: str) -> list[File]:
+    """The source's files, and any driver's stderr that lies beside them."""
+    if _S3.match(source):
+        return _s3_files(_S3.sub("s3://", source, count=1))
+    path = Path(os.path.abspath(os.path.expanduser(source.removeprefix("file://"))))  # noqa: PTH100, PTH111
+    if not source or not path.exists():
+        raise BadInput(f"{source}: no such file or folder")
+    paths = _walk(path) if path.is_dir() else [path]
+    if not path.is_dir() or path.name.startswith("eventlog_v2_"):
+        paths += [path.parent / name for name in _stderrs_for(path.name, os.listdir(path.parent))]  # noqa: PTH208
+    if emr := _EMR_LOGS.match(path.as_posix()):
+        paths += Path(emr[1]).glob("containers/*/*-driver/stderr*")
+    return [File(each.as_posix(), each.stat().st_size, partial(each.open, "rb")) for each in paths]
+
+
+def _walk(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(
+        folder, onerror=lambda error: click.echo(f"Skipped {error}", err=True)
+    ):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [path for name in names if (path := Path(parent, name)).is_file()]
+    return found
+
+
+def _stderrs_for(name: str, neighbours: list[str]) -> list[str]:
+    """A bare `stderr` belongs to a log only if no other log lies there."""
+    stderrs = [each for each in neighbours if is_stderr(each)]
+    others = find_logs(File(f"./{each}", 0, BytesIO) for each in neighbours if stem(each) != stem(name))
+    app = stem(name).removeprefix("eventlog_v2_")
+    return [each for each in stderrs if app in each or not others]
+
+
+def _s3_files(uri: str) -> list[File]:
+    from rightsizer.s3.objects import files_under, split
+
+    bucket, key = split(uri)
+    if not bucket:
+        raise BadInput(f"{uri}: name a bucket, as in s3://bucket/prefix/")
+    folder, _, name = uri.rstrip("/").rpartition("/")
+    listed = list(files_under(uri))
+    # `app-1` is that object or folder if there is one, and only otherwise a prefix that takes in `app-10`.
+    files = [file for file in listed if f"{file.path}/".startswith(f"{uri.rstrip('/')}/")] or listed
+    if key and (name.startswith("eventlog_v2_") or [file.path for file in files] == [uri]):
+        # Permission to list may end at the log's own prefix.
+        with suppress(ClientError):
+            beside = files_under(f"{folder}/{stem(name)}")
+            files += [file for file in beside if is_stderr(file.path)]
+    if emr := _EMR_LOGS.match(uri):
+        with suppress(ClientError):
+            files += [file for file in files_under(f"{emr[1]}/containers/") if is_stderr(file.path)]
+    return files
