@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rightsizer.eventlog.profile import Cause, Outcome
+from rightsizer.shaping.allocation import DynamicSettings
 
 
 class Size(Struct, frozen=True, kw_only=True):
@@ -69,6 +70,42 @@ class Decision(Struct, frozen=True, kw_only=True):
     prediction: Prediction | None = None
 
 
+class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a run's log shows of its needs."""
+
+    input: Input | None = None
+    executors: int
+    """The most that were there at once."""
+    mean_executors: float
+    width: int
+    """The most tasks that the plan can run at once."""
+    fixed_s: float
+    """Time that more slots would not shorten: the driver's own work, and waiting for executors."""
+    curve: list[tuple[int, float]] = []
+    """(slots, seconds in stages), from replaying the stage graph."""
+    gc_share: float = 0
+    """Of task time."""
+    spill_share: float = 0
+    """Of task time: an estimate from the bytes spilled."""
+    disk_mib: int = 0
+    """Shuffle and spill, across all executors."""
+    cached_mib: int | None = 0
+    """None where data was cached but not measured. Likewise, the peaks below are None if not measured."""
+    evicted: bool = False
+    """The cached data did not fit."""
+    peak_heap_mib: int | None = None
+    outside_heap_mib: int | None = None
+    """The most that an executor held beside its heap, Python included."""
+    driver_peak_heap_mib: int | None = None
+    shape: str = ""
+    """A digest of the plan's call sites and of the settings other than sizes."""
+    dynamic: DynamicSettings | None = None
+    jdbc: bool = False
+    streaming: bool = False
+    local: bool = False
+    """The tasks ran in the driver."""
+
+
 class Run(Struct, frozen=True, kw_only=True):
     """One finished run, small enough that a job's whole history is one read."""
 
@@ -85,3 +122,18 @@ class Run(Struct, frozen=True, kw_only=True):
     cost: float | None = None
     saving: float | None = None
     """An estimate against the request's own size. Negative for a failure that sizing caused."""
+    shadow_saving: float | None = None
+    """An estimate of what the advice would have saved, where it was not applied."""
+    released_executor_s: float = 0
+    """Handed back by shaping. `cost` and `saving` already count it."""
+    startup_s: float = 0
+    """Time outside the Spark application, such as the driver pod's start."""
+    sized: bool = False
+    """It ran on Rightsizer's properties, not on the request alone."""
+    overridden: list[str] = []
+    """Fields of `size` that took effect with another value than was submitted."""
+    trouble: list[Cause] = []
+    """Every cause seen, also in a run that recovered."""
+    doubt: str | None = None
+    """Why it says nothing of how little the job needs, as in "the last run <doubt>"."""
+    usage: Usage | None = None

@@ -1,12 +1,28 @@
 """What the user allows sizing to do."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from rightsizer.settings import Seconds, Settings, Share
 
 Mode = Literal["apply", "shadow", "off"]
+
+SMALLEST_HEAP_MIB = 512
+"""Spark refuses to start on less than 450 MiB, and the JVM keeps part of the heap from it."""
+
+
+def _mib(value: object) -> object:
+    if isinstance(value, int) and value >= 256:
+        return value
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mgt])i?b?", str(value).strip().lower()):
+        return round(float(match[1]) * 1024 ** "mgt".index(match[2]))
+    raise ValueError("write a size with its unit, such as 512m or 4g")
+
+
+Mebibytes = Annotated[int, BeforeValidator(_mib), Field(gt=0)]
+"""`512m`, `4g`, `1.5GiB`, or a number of MiB."""
 
 
 class Prices(Settings):
@@ -16,11 +32,68 @@ class Prices(Settings):
     """Dollars per requested GiB-hour."""
 
 
+class Resources(Settings):
+    executors: int | None = Field(None, ge=1)
+    """The count, or the upper bound under dynamic allocation."""
+    cores: int | None = Field(None, ge=1)
+    """Per executor."""
+    heap: Mebibytes | None = Field(None, ge=SMALLEST_HEAP_MIB)
+    """`spark.executor.memory`."""
+    overhead: Mebibytes | None = None
+    """`spark.executor.memoryOverhead`."""
+    driver_heap: Mebibytes | None = Field(None, ge=SMALLEST_HEAP_MIB)
+    """`spark.driver.memory`."""
+    driver_overhead: Mebibytes | None = None
+    """`spark.driver.memoryOverhead`."""
+
+    def given(self) -> dict[str, int]:
+        """The values that are set, under the names of `Size`'s fields."""
+        return {
+            key if key in ("executors", "cores") else f"{key}_mib": value
+            for key, value in self
+            if value is not None
+        }
+
+
+class Bounds(Settings):
+    min: Resources = Resources()
+    """The least of each resource."""
+    max: Resources = Resources()
+    """The most of each resource. One that is not set may grow to twice the request."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        for key, least in self.min:
+            most = getattr(self.max, key)
+            if least and most and least > most:
+                raise ValueError(f"min.{key} ({least}) is above max.{key} ({most})")
+        return self
+
+
+class LargestPod(Settings):
+    cores: int | None = Field(None, ge=1)
+    """The most cores that a node can give one pod."""
+    memory: Mebibytes | None = Field(None, ge=1024)
+    """The most memory that a node can give one pod. If not set, pods grow to no more than 56 GiB."""
+
+
+class Ratio(Settings):
+    memory_weight: float = Field(0.7, ge=0, le=1)
+    """The weight of peak memory. The input's weight is the rest."""
+    threshold: Share = Field(0.6, le=1)
+    """Below this ratio the job is scaled down."""
+    step: Share = Field(0.25, gt=0, lt=1)
+    """The share of the heap and of the executors that one step takes away."""
+    gc_limit: Share = 0.1
+    """No step is taken while more than this share of task time goes to garbage collection."""
+
+
 class Policy(Settings):
     mode: Mode = "apply"
     """`shadow` decides and records, but runs the request's own size."""
     strategy: Literal["auto", "ratio"] = "auto"
-    min_runs: int = Field(3, ge=1)
+    """`auto` picks the cheapest safe size. `ratio` is Halodoc's published rule."""
+    min_runs: int = Field(3, ge=1, le=50)
     """Successful runs before any shrink."""
     max_slowdown: Share = 0.1
     """Against the request's own size at the same input."""
@@ -30,4 +103,17 @@ class Policy(Settings):
     """The job is safe to run again at once after a memory failure."""
     shaping: bool = False
     """Hand back executors during the run."""
+    pins: Resources = Resources()
+    """Values that every run gets, whatever its history says."""
+    bounds: Bounds = Bounds()
+    """The range of each resource."""
+    largest_pod: LargestPod = LargestPod()
+    """What fits on a node, after its daemons and the pod's sidecars."""
+    fargate: bool = False
+    """Pods run on Fargate, which rounds them up to its own shapes."""
+    disk: Mebibytes | None = None
+    """Local disk per executor, for shuffle and spill. If not set, use stays near what has succeeded."""
+    ratio: Ratio = Ratio()
+    """Settings of `strategy: ratio`."""
     prices: Prices = Prices()
+    """What costs and savings are reckoned in."""

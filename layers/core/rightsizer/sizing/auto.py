@@ -1,0 +1,156 @@
+"""The default strategy: the cheapest size within the limits that is predicted to be fast enough."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from msgspec.structs import astuple, replace
+
+from rightsizer.sizing.case import Case, used
+from rightsizer.sizing.cost import cost_of
+from rightsizer.sizing.duration import mean_executors, predict
+from rightsizer.sizing.limits import Limit, span
+from rightsizer.sizing.memory import LADDER, beyond_heap, cache_room, overhead_for
+from rightsizer.sizing.model import Size
+from rightsizer.sizing.pace import Pace
+from rightsizer.sizing.size import UNBOUNDED, describe, slots_of, slots_per_executor, spelled, storage_mib
+
+HEADROOM = 0.2
+"""The share of the slowdown budget that a new size must leave unused. The current one may use it all."""
+WORTH_A_CHANGE = 0.01
+WORTH_MORE_SLOTS = 0.1
+"""More slots than were asked for rarely pay as well as a replay says, so they must promise this much."""
+
+
+@dataclass(frozen=True)
+class Option:
+    size: Size
+    slowdown: float
+    cost: float
+    """In dollars, were the request's size to take one hour."""
+
+
+class Auto:
+    def __init__(self, case: Case, pace: Pace, limits: Sequence[Limit]) -> None:
+        self.case, self.pace = case, pace
+        self.least, self.most = span(limits)
+        self.outside_mib = beyond_heap(case)
+        self.cache_mib = cache_room(case)
+        self.budget = self._budget()
+
+    def choose(self) -> tuple[Size, list[str]]:
+        good = self.case.last_good
+        overhead = max(good.overhead_mib, overhead_for(self.case, good.heap_mib, self.outside_mib))
+        own, stay = self._option(self.case.asked), self._option(replace(good, overhead_mib=overhead))
+        options = [own, *(option for option in map(self._option, self._sizes()) if self._fits(option.size))]
+
+        strict = self.budget - HEADROOM * abs(self.budget)
+        fast_enough = max(strict, min(option.slowdown for option in options) + 1e-3)
+        best = min((option for option in options if option.slowdown <= fast_enough), key=self._rank)
+        if (
+            self._fits(stay.size)
+            and stay.slowdown <= max(self.budget, best.slowdown)
+            and self._rank(stay) * (1 - WORTH_A_CHANGE) <= self._rank(best)
+        ):
+            best = stay
+        return best.size, [self._verdict(best), *self._remarks(best.size)]
+
+    def _budget(self) -> float:
+        """The slowdown that the policy allows. A deadline that the request would miss makes it negative."""
+        case = self.case
+        if not case.policy.deadline:
+            return case.policy.max_slowdown
+        time_s = case.policy.deadline - median(run.startup_s for run in case.evidence[-10:])
+        longest_s = predict(case.evidence, case.last_good, case.workload).high_s
+        return time_s / max(longest_s, 0.01) * (1 + self.pace.slowdown(case.last_good)) - 1
+
+    def _sizes(self) -> Iterator[Size]:
+        asked, good, least = self.case.asked, self.case.last_good, self.least
+        top = max(least.heap_mib, good.heap_mib, asked.heap_mib)
+        rungs = [heap for heap in LADDER if least.heap_mib < heap < top]
+        heaps = sorted(
+            {least.heap_mib, *rungs[:: 1 + len(rungs) // 6], max(least.heap_mib, good.heap_mib), top}
+        )
+        shapes = self._shapes()
+        for heap in heaps:
+            overhead = overhead_for(self.case, heap, self.outside_mib)
+            for executors, cores in shapes:
+                yield replace(least, executors=executors, cores=cores, heap_mib=heap, overhead_mib=overhead)
+
+    def _shapes(self) -> list[tuple[int, int]]:
+        """The (executors, cores) to consider: from half the fewest that have run up to the plan's width."""
+        case = self.case
+        asked, good, runs = case.asked, case.last_good, case.similar
+        width = max(used(run).width * max(1, case.workload.growth(run)) for run in runs[-8:])
+        useful = math.ceil(width / slots_per_executor(asked.cores, case.request))
+        # Executors beyond the width are idle, so giving them all up is no gamble.
+        fewest = min(useful, math.ceil(min(used(run).executors for run in runs) / 2))
+        most = max(fewest, min(useful, self.most.executors))
+        if asked.executors == UNBOUNDED:
+            most = min(most, 2 * max(used(run).executors for run in case.evidence))
+        counts = {round(fewest * 2 ** (step / 16)) for step in range(int(16 * math.log2(most / fewest)) + 1)}
+        counts |= {most, UNBOUNDED if asked.executors == UNBOUNDED else min(useful, asked.executors)}
+        shapes = [(good.executors, good.cores), *((count, asked.cores) for count in sorted(counts))]
+        if fewest == 1 and case.cores_are_free and asked.executors != UNBOUNDED:
+            half = math.ceil(min(run.size.cores for run in runs) / 2)
+            shapes += [(1, cores) for cores in range(half, min(asked.cores, half + 64))]
+        return shapes
+
+    def _option(self, size: Size) -> Option:
+        values = map(min, map(max, astuple(size), astuple(self.least)), astuple(self.most))
+        size = Size(**dict(zip(Size.__struct_fields__, values, strict=True)))
+        slowdown = self.pace.slowdown(size)
+        return Option(size, slowdown, self._cost(size, slowdown))
+
+    def _cost(self, size: Size, slowdown: float) -> float:
+        case, seconds = self.case, 3600 * (1 + slowdown)
+        return cost_of(size, case.request, case.policy, seconds, mean_executors(case.similar, size) * seconds)
+
+    def _fits(self, size: Size) -> bool:
+        """Cached data fits, and a smaller heap leaves room for what lies outside it."""
+        case = self.case
+        cache = size.executors * storage_mib(size, case.request) >= self.cache_mib
+        return cache and (
+            size.heap_mib >= case.last_good.heap_mib or size.overhead_mib >= (self.outside_mib or 0)
+        )
+
+    def _rank(self, option: Option) -> float:
+        more = slots_of(option.size, self.case.request) > self.pace.own_slots
+        return option.cost * (1 + WORTH_MORE_SLOTS * more)
+
+    def _verdict(self, best: Option) -> str:
+        policy, size = self.case.policy, describe(best.size)
+        allowed = f"the {policy.max_slowdown:.0%} slowdown allowed"
+        if policy.deadline:
+            allowed = f"the deadline of {policy.deadline:,.0f} s"
+        speed = f"{abs(best.slowdown):.0%} {'slower' if best.slowdown >= 0 else 'faster'}"
+        if best.slowdown > self.budget:
+            return f"No size within the limits is sure to keep {allowed}. {size} comes closest: {speed}."
+        if best.size == self.case.asked:
+            return f"No other safe size is predicted to cost less and keep {allowed}."
+        change = best.cost / (self._cost(self.case.asked, 0) or math.inf) - 1
+        cost = f"{abs(change):.0%} {'less' if change <= 0 else 'more'}"
+        return f"{size} is predicted to cost {cost} than the request and run {speed}, within {allowed}."
+
+    def _remarks(self, size: Size) -> Iterator[str]:
+        asked, last = self.case.asked, used(self.case.similar[-1])
+        if self.pace.own_slots > last.width and asked.executors != UNBOUNDED:
+            yield f"The plan can fill only {last.width} of the request's {self.pace.own_slots} task slots."
+        if (drag := self.pace.drag(size)) > 1.02:
+            yield f"GC and spill make tasks about {drag - 1:.0%} longer on {spelled(size.heap_mib)} of heap."
+        if last.cached_mib is None:
+            yield "The job caches an unmeasured amount of data, so its executors' total heap does not shrink."
+        elif self.cache_mib:
+            yield f"Cached data needs {self.cache_mib:,.0f} MiB of storage memory across the executors."
+        overhead = spelled(size.overhead_mib)
+        if self.outside_mib is not None and size.overhead_mib != asked.overhead_mib:
+            yield f"An executor held {self.outside_mib:,} MiB beside its heap, so overhead is {overhead}."
+        elif (
+            self.outside_mib
+            and self.least.heap_mib < size.heap_mib
+            and self.outside_mib > self.most.overhead_mib
+        ):
+            yield f"An executor held {self.outside_mib:,} MiB beside its heap, too much for overhead alone."
+        elif self.outside_mib is None and size.heap_mib < asked.heap_mib:
+            yield f"Memory beside the heap was not measured, so the overhead stays at {overhead}."

@@ -1,0 +1,86 @@
+"""A walk through a job's history that uses, at each run, only the runs before it."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rightsizer.sizing.case import evidence_in
+from rightsizer.sizing.decide import decide
+from rightsizer.sizing.duration import predict
+from rightsizer.sizing.history import remember
+from rightsizer.sizing.model import Decision, Prediction, Run, Size
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.saving import with_savings
+from rightsizer.sizing.workload import workload_of
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    run: str
+    outcome: str
+    size: Size
+    duration_s: float | None
+    prediction: Prediction | None
+    """For the size that really ran."""
+    advice: Size
+    at_risk: bool
+    """The run's peak heap was above the advised heap, so the advice may have failed."""
+    cost: float
+    estimated_saving: float
+    """Advice at risk is charged as a failed attempt."""
+
+
+class Backtest(Struct, frozen=True, kw_only=True):
+    job: str
+    runs: int
+    predicted_runs: int
+    median_error: float | None
+    """Of the predicted duration: 0.1 is 10%."""
+    within_interval: float | None
+    cost: float
+    estimated_saving: float
+    steps: list[Step]
+
+
+def backtest(job: str, runs: Sequence[Run], policy: Policy) -> Backtest:
+    history: list[Run] = []
+    steps = []
+    for run in runs:
+        decision = decide(run.request, history, policy, run.occasion, run.started_at)
+        steps.append(_step(run, decision, history, policy))
+        history = remember(history, run)
+    pairs = [(step.prediction, step.duration_s) for step in steps if step.prediction and step.duration_s]
+    errors = [abs(predicted.duration_s / took - 1) for predicted, took in pairs]
+    inside = [predicted.low_s <= took <= predicted.high_s for predicted, took in pairs]
+    return Backtest(
+        job=job,
+        runs=len(runs),
+        predicted_runs=len(pairs),
+        median_error=median(errors) if pairs else None,
+        within_interval=sum(inside) / len(pairs) if pairs else None,
+        cost=sum(step.cost for step in steps),
+        estimated_saving=sum(step.estimated_saving for step in steps),
+        steps=steps,
+    )
+
+
+def _step(run: Run, decision: Decision, history: Sequence[Run], policy: Policy) -> Step:
+    past, advice, cost = evidence_in(history), decision.size, run.cost or 0
+    peak = (run.usage.peak_heap_mib if run.usage else None) or 0
+    at_risk = advice.heap_mib < min(peak, run.size.heap_mib)
+    shadowed = with_savings(replace(run, decision=replace(decision, applied=False)), history, policy)
+    saving = shadowed.shadow_saving or 0
+    return Step(
+        run=run.id,
+        outcome=run.outcome,
+        size=run.size,
+        duration_s=run.duration_s,
+        prediction=predict(past, run.size, workload_of(past, run.occasion))
+        if past and not run.doubt
+        else None,
+        advice=advice,
+        at_risk=at_risk,
+        cost=cost,
+        estimated_saving=saving - cost if at_risk else saving,
+    )

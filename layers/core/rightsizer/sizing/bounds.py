@@ -1,0 +1,74 @@
+"""The limits that the user set, and the pod that must fit on a node."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from rightsizer.sizing.case import Case
+from rightsizer.sizing.cost import FARGATE_CORES, FARGATE_MIB
+from rightsizer.sizing.limits import Limit, exactly
+from rightsizer.sizing.model import Size
+from rightsizer.sizing.policy import SMALLEST_HEAP_MIB
+from rightsizer.sizing.size import UNBOUNDED, extra_mib, spelled
+
+USUAL_POD_MIB = 56 * 1024
+"""What fits on a 64 GiB node. A pod that fits nowhere stays pending, which is worse than a failure."""
+
+
+def bounds(case: Case) -> Iterator[Limit]:
+    policy = case.policy
+    if (budget := case.occasion.executor_budget) is not None:
+        budget = max(1, budget)
+        yield Limit(
+            "flow budget", f"The flow's budget allows {budget} executors.", at_most={"executors": budget}
+        )
+    least, most = policy.bounds.min.given(), policy.bounds.max.given()
+    for field, asked in asdict(case.asked).items():
+        if field in least:
+            yield Limit(
+                "bounds", f"The lower bound is {_amount(field, least[field])}.", {field: least[field]}
+            )
+        bound = most.get(field, max(min(2 * asked, UNBOUNDED), least.get(field, 0)))
+        if bound != UNBOUNDED:
+            origin = "" if field in most else ", twice the request" if bound == 2 * asked else ""
+            yield Limit(
+                "bounds", f"The upper bound is {_amount(field, bound)}{origin}.", at_most={field: bound}
+            )
+    if cores := policy.largest_pod.cores or (FARGATE_CORES if policy.fargate else None):
+        yield Limit("largest pod", f"The largest pod has {cores} cores.", at_most={"cores": cores})
+
+
+def largest_pod(case: Case, size: Size) -> Iterator[Limit]:
+    """Cuts a pod that is too large: first what it has above the request, then heap and overhead alike."""
+    policy, pins = case.policy, case.policy.pins.given()
+    for role, extra in (("", extra_mib(case.request)), ("driver_", 0)):
+        fields = (f"{role}heap_mib", f"{role}overhead_mib")
+        wanted = [pins.get(field, getattr(size, field)) for field in fields]
+        asked = [getattr(case.asked, field) for field in fields]
+        pod = policy.largest_pod.memory or (
+            FARGATE_MIB if policy.fargate else max(USUAL_POD_MIB, sum(asked) + extra)
+        )
+        room = pod - extra
+        if sum(wanted) <= room:
+            continue
+        base = list(map(min, wanted, asked))
+        if fields[0] in pins or fields[1] in pins:
+            heap = wanted[0] if fields[0] in pins else room - wanted[1]
+        elif sum(base) <= room:
+            heap = base[0] + (wanted[0] - base[0]) * (room - sum(base)) // (sum(wanted) - sum(base))
+        else:
+            heap = base[0] * room // sum(base)
+        heap = max(heap, SMALLEST_HEAP_MIB)
+        at_most = dict(zip(fields, (heap, max(1, room - heap)), strict=True))
+        yield Limit("largest pod", f"The largest pod has {spelled(pod)} of memory.", at_most=at_most)
+
+
+def pins(case: Case) -> Iterator[Limit]:
+    for field, value in case.policy.pins.given().items():
+        yield exactly({field: value}, "pin", f"It is pinned to {_amount(field, value)}.")
+
+
+def _amount(field: str, value: int) -> str:
+    if field.endswith("_mib"):
+        return f"{spelled(value)} of {field.removesuffix('_mib').replace('_', ' ')}"
+    return f"{value} {field}"

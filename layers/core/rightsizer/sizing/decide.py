@@ -1,0 +1,137 @@
+"""The one function that sizes a run: a strategy's choice, within every limit."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from msgspec.structs import replace
+
+from rightsizer.shaping.allocation import DynamicSettings
+from rightsizer.sizing import bounds, guards, memory, recovery
+from rightsizer.sizing.auto import Auto
+from rightsizer.sizing.case import Case, case_of, evidence_in, used
+from rightsizer.sizing.conf import conf_for
+from rightsizer.sizing.cost import cost_of
+from rightsizer.sizing.duration import predict
+from rightsizer.sizing.limits import Limit, binding, resolve, span
+from rightsizer.sizing.model import Decision, Occasion, Request, Run, Size
+from rightsizer.sizing.pace import Pace
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.ratio import ratio
+from rightsizer.sizing.size import within
+
+
+def decide(
+    request: Request, history: Sequence[Run], policy: Policy, occasion: Occasion, now: datetime
+) -> Decision:
+    """`history` is oldest first."""
+    case = case_of(request, history, policy, occasion)
+    if occasion.paused or policy.mode == "off":
+        state = "paused" if occasion.paused else "off"
+        return _decision(
+            case, case.asked, [f"Sizing is {state}, so the request runs as written."], state, False
+        )
+
+    cold = guards.cold_start(case)
+    pace = Pace(case)
+    # Weakest first: guards, recovery floors, what others control, the flow's budget and bounds, pins.
+    outer = [*guards.left_alone(case), *bounds.bounds(case), *bounds.pins(case)]
+    limits = [*guards.occasion(case), *([] if cold else _from_evidence(case, pace))]
+    limits += [*_floors(case, outer, cold is not None), *outer]
+    if cold:
+        wish, reasons, author = case.asked, [cold.reason], cold.name
+    else:
+        wish, reasons = Auto(case, pace, limits).choose() if policy.strategy == "auto" else ratio(case, now)
+        reasons, author = [*reasons, case.workload.reason], policy.strategy
+    limits += [*bounds.largest_pod(case, resolve(wish, limits)), *bounds.pins(case)]
+    size = resolve(wish, limits)
+
+    bound = binding(size, limits)
+    if cold and size == resolve(wish, [limit for limit in limits if limit.name != "bounds"]):
+        # A bound that was reached, but cut nothing off, explains nothing.
+        bound = binding(size, [limit for limit in limits if limit.name != "bounds"])
+    bound = [limit for limit in bound if limit.reason]
+    # A floor that a stronger limit cut short is still the reason for growing, so it comes first.
+    floors = [limit for limit in limits if limit.name == "recovery" and limit.presses_on(size)]
+    reasons = [*(limit.reason for limit in floors[-2:]), *reasons, *(limit.reason for limit in bound)]
+    applied = size != case.asked
+    if any(run.usage and run.usage.streaming for run in case.history[-3:]):
+        reasons, applied = [*reasons, "This is a streaming job, which gets advice only."], False
+    elif applied and policy.mode == "shadow":
+        reasons, applied = [*reasons, "In shadow mode the request runs as written."], False
+    return _decision(case, size, reasons, bound[0].name if bound else author, applied)
+
+
+def _from_evidence(case: Case, pace: Pace) -> list[Limit]:
+    heap = memory.heap_floor(case)
+    if case.policy.strategy == "ratio":
+        # The published rule never scales up.
+        heap = Limit(
+            heap.name, heap.reason, {"heap_mib": min(heap.at_least["heap_mib"], case.last_good.heap_mib)}
+        )
+    return [
+        *([memory.driver_floor(case)] if case.policy.strategy == "auto" else []),
+        heap,
+        *guards.disk(case),
+        *guards.slow_sizes(case, pace),
+        *guards.fresh_evidence(case),
+        *guards.familiar_input(case),
+    ]
+
+
+def _floors(case: Case, outer: list[Limit], cold: bool) -> list[Limit]:
+    """With no evidence to go by, even an old failure, or one of other code, still counts."""
+    most = span(outer)[1]
+    pod = list(bounds.largest_pod(case, replace(case.asked, heap_mib=most.heap_mib)))
+    same_code = [
+        run
+        for run in case.recent(case.history)
+        if run.request.code in (None, case.request.code) or not case.request.code
+    ]
+    return [
+        *recovery.reverts(case),
+        *recovery.floors(case, case.same_request if cold else same_code, resolve(most, pod)),
+    ]
+
+
+def _decision(case: Case, size: Size, reasons: list[str], bound_by: str, applied: bool) -> Decision:
+    proven = [case.asked, *(run.size for run in case.same_request if run.outcome == "succeeded")]
+    runs = case.evidence or evidence_in(case.history)
+    return Decision(
+        action=_action(case, size),
+        size=size,
+        conf=conf_for(size, case.request, case.asked, _dynamic(case)),
+        applied=applied,
+        probe=not any(within(other, size) for other in proven),
+        reasons=list(dict.fromkeys(filter(None, reasons))),
+        bound_by=bound_by,
+        # Of the size that will run, so that it can be set beside what then happens.
+        prediction=predict(runs, size if applied else case.asked, case.workload) if runs else None,
+    )
+
+
+def _action(case: Case, size: Size) -> Literal["shrink", "grow", "keep"]:
+    before = case.history[-1].size if case.history else case.asked
+    if size == before:
+        return "keep"
+    if within(before, size) or (
+        case.history and recovery.shortages(case.history[-1]) and size.cores < before.cores
+    ):
+        return "grow"
+    rate, old_rate = (cost_of(one, case.request, Policy(), 1, one.executors) for one in (size, before))
+    return "grow" if rate > old_rate else "shrink"
+
+
+def _dynamic(case: Case) -> DynamicSettings | None:
+    """The most cautious of what recent runs say of dynamic allocation."""
+    said = [settings for run in case.similar[-8:] if (settings := used(run).dynamic)]
+    if not said or case.policy.strategy != "auto":
+        return None
+    growth = max(1, *(case.workload.growth(run, case.workload.heaviest) for run in case.similar[-8:]))
+    return DynamicSettings(
+        initial=max(each.initial for each in said),
+        maximum=max(each.maximum for each in said),
+        idle_timeout_s=max(each.idle_timeout_s for each in said),
+        shuffle_timeout_s=math.ceil(growth * max(each.shuffle_timeout_s or 0 for each in said)) or None,
+    )

@@ -1,0 +1,43 @@
+"""Event logs to each job's runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from itertools import pairwise
+from statistics import median_low
+
+from rightsizer.eventlog.job_key import job_key
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.sizing.conf import CARRIED, is_sized
+from rightsizer.sizing.history import remember
+from rightsizer.sizing.model import Input, Occasion, Run
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.summary import UNDATED, summarise
+
+
+def histories(profiles: Iterable[RunProfile], policy: Policy) -> dict[str, list[Run]]:
+    """Every run of each job, oldest first."""
+    distinct = {(log.app_name, log.app_id, log.attempt, log.started_at): log for log in profiles}
+    runs: dict[str, list[Run]] = defaultdict(list)
+    remembered: dict[str, list[Run]] = defaultdict(list)
+    for profile in sorted(distinct.values(), key=lambda profile: profile.started_at or UNDATED):
+        job = job_key(profile.app_name or profile.app_id or "unnamed")
+        # A sized run that does not carry its request shares that of the run before it.
+        bare = is_sized(profile.properties) and CARRIED not in profile.properties and runs[job]
+        run = summarise(profile, policy, remembered[job], request=runs[job][-1].request if bare else None)
+        if any(other.id == run.id for other in remembered[job]):
+            # Standalone clusters number their applications afresh after a restart.
+            run = summarise(
+                profile, policy, remembered[job], id=f"{run.id}@{run.started_at:%Y%m%dT%H%M%S.%f}"
+            )
+        runs[job].append(run)
+        remembered[job] = remember(remembered[job], run)
+    return dict(runs)
+
+
+def next_occasion(runs: Sequence[Run], input_bytes: int | None = None) -> Occasion:
+    """The run that follows at the job's usual interval. `input_bytes` is counted as the logs count it."""
+    gaps = [later.started_at - earlier.started_at for earlier, later in pairwise(runs[-15:])]
+    gap = max(median_low(gaps), timedelta(seconds=1)) if gaps else timedelta(days=1)
+    given = None if input_bytes is None else Input(input_bytes, "log")
+    return Occasion(logical_date=runs[-1].started_at + gap, input=given)

@@ -1,0 +1,138 @@
+"""How much heap and overhead the evidence calls for."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from rightsizer.sizing.case import Case, used
+from rightsizer.sizing.limits import Limit
+from rightsizer.sizing.model import Run, Size
+from rightsizer.sizing.policy import SMALLEST_HEAP_MIB
+from rightsizer.sizing.recovery import MEMORY_FAILURES, shortages, was_step
+from rightsizer.sizing.size import SMALLEST_OVERHEAD_MIB, extra_mib, spelled, storage_mib
+from rightsizer.sizing.workload import CYCLE
+
+LADDER = (
+    *(512, 768, 1024, 1536, 2048, 3072, 4096, 6144),
+    *(2**power * eighths for power in range(10, 18) for eighths in range(8, 16)),
+)
+"""Heaps in MiB. Sizes move along it so that they don't jitter; the rungs are closer where they cost more."""
+SMALLEST_DRIVER_MIB = 2048
+RSS_MARGIN = 1.25
+CACHE_MARGIN = 1.3
+
+
+def rung(mib: float) -> int:
+    """The smallest rung that holds `mib`."""
+    return next((step for step in LADDER if step >= mib), math.ceil(mib))
+
+
+def heap_floor(case: Case) -> Limit:
+    """Peak heap is an upper bound on need that follows the heap given, so it is approached in steps."""
+    margin, tight, least = (1.15, 1.0, SMALLEST_HEAP_MIB) if case.policy.rerunnable else (1.5, 1.2, 1024)
+    runs = [run for run in memory_runs(case) if used(run).peak_heap_mib]
+    if not runs:
+        reason = (
+            "No run shows its peak heap, so the heap stays. Executor metrics in the event log would show it."
+        )
+        return Limit("no metrics", reason, {"heap_mib": case.last_good.heap_mib})
+    peak, heap, growth = _peak(
+        case, runs, lambda run: (used(run).peak_heap_mib or 0, run.size.heap_mib), tight
+    )
+    reason = f"Heap peaked at {peak:,} MiB of {spelled(heap)}"
+    if growth > 1.05:
+        reason += f", or {peak * growth:,.0f} MiB at {growth:.1f}× the input"
+    floor = rung(max(margin * peak * growth, least, heap / 2))
+    if floor <= heap:
+        rule = f"{margin}× that, {spelled(least)} or half of {spelled(heap)}"
+        reason += f". It gets no less than {rule}, which rounds up to {spelled(floor)}."
+    elif tight * peak * growth <= heap or (heap >= case.asked.heap_mib and growth < 1.1):
+        floor = heap
+        reason += f", and it never shrinks below {margin}× that or {spelled(least)}."
+    else:
+        floor = min(
+            floor, rung(max(heap, case.asked.heap_mib) * growth) if growth >= 1.1 else case.asked.heap_mib
+        )
+        reason += f", which is too tight, so it gets {spelled(floor)}."
+    return Limit("peak heap", reason, {"heap_mib": floor})
+
+
+def driver_floor(case: Case) -> Limit:
+    """A driver's failure is fatal and its peak is sampled only at heartbeats, so it gets twice its peak."""
+    runs = [run for run in memory_runs(case) if used(run).driver_peak_heap_mib]
+    own = {"driver_overhead_mib": case.asked.driver_overhead_mib}
+    if not runs:
+        return Limit("driver", "", own | {"driver_heap_mib": case.last_good.driver_heap_mib})
+    peak, heap, growth = _peak(
+        case, runs, lambda run: (used(run).driver_peak_heap_mib or 0, run.size.driver_heap_mib), 1.5
+    )
+    most = max(heap, case.asked.driver_heap_mib) if 1.5 * peak * growth > heap else heap
+    floor = min(most, rung(max(2 * peak * growth, SMALLEST_DRIVER_MIB, heap / 2)))
+    reason = f"The driver's heap peaked at {peak:,} MiB of {spelled(heap)}, so it gets {spelled(floor)}."
+    return Limit(
+        "driver", reason if floor != case.asked.driver_heap_mib else "", own | {"driver_heap_mib": floor}
+    )
+
+
+def beyond_heap(case: Case) -> int | None:
+    """The most memory outside the heap that the overhead has had to hold. None if it was not measured."""
+    runs = [run for run in memory_runs(case) if used(run).outside_heap_mib]
+    if not runs:
+        return None
+    peak, _, growth = _peak(case, runs, lambda run: (used(run).outside_heap_mib or 0, run.size.heap_mib), 1)
+    return max(0, round(peak * growth) - extra_mib(case.request))
+
+
+def overhead_for(case: Case, heap: int, outside: int | None) -> int:
+    asked, current = case.asked, case.last_good.overhead_mib
+    if outside is None:
+        return max(current, asked.overhead_mib) if heap > case.last_good.heap_mib else current
+    need = max(SMALLEST_OVERHEAD_MIB, math.ceil(RSS_MARGIN * outside / 128) * 128, current // 2)
+    if need <= current <= need * 1.25 or RSS_MARGIN * outside <= current * 1.1 < need * 1.1:
+        return current
+    # Unused heap was room for the rest, so overhead may take over part of what the heap gives up.
+    return min(need, asked.overhead_mib + max(0, asked.heap_mib - heap))
+
+
+def cache_room(case: Case) -> float:
+    """The storage memory, across all executors, that keeps the cached data in memory."""
+
+    def room(size: Size) -> float:
+        return size.executors * storage_mib(size, case.request)
+
+    def need(run: Run) -> float:
+        usage = used(run)
+        had = usage.executors * storage_mib(run.size, case.request)
+        if usage.evicted:
+            return 2 * had
+        return had if usage.cached_mib is None else min(had, CACHE_MARGIN * usage.cached_mib)
+
+    runs = case.recent(case.similar) or case.similar
+    telling = [*runs[-8:], *(run for run in runs if used(run).evicted)]
+    return min(room(case.asked), max(need(run) * case.workload.growth(run) for run in telling))
+
+
+def memory_runs(case: Case) -> list[Run]:
+    """The recent evidence near the heaviest input expected, since the last surprising lack of memory."""
+    surprises = [
+        run.started_at
+        for run in case.same_job
+        if MEMORY_FAILURES & set(shortages(run))
+        and not run.occasion.backfill
+        and not was_step(case, run, "heap_mib")
+    ]
+    runs = [run for run in case.evidence if not surprises or run.started_at > surprises[-1]]
+    return case.workload.like(case.recent(runs, CYCLE) or runs, case.workload.heaviest)
+
+
+def _peak(
+    case: Case, runs: Sequence[Run], reading: Callable[[Run], tuple[int, int]], tight: float
+) -> tuple[int, int, float]:
+    """The highest peak on the smallest heap that has run, that heap, and how much more input is expected."""
+    heap = min(reading(run)[1] for run in runs)
+    first = next(index for index, run in enumerate(runs) if reading(run)[1] == heap)
+    # A later run on a larger heap counts only if even that one was tight.
+    telling = [
+        run for run in runs[first:] if reading(run)[1] == heap or tight * reading(run)[0] > reading(run)[1]
+    ]
+    growth = min(case.workload.growth(run, case.workload.heaviest) for run in telling)
+    return max(reading(run)[0] for run in telling), heap, max(1, growth)

@@ -1,0 +1,166 @@
+"""How much slower than the request a size is, told apart from noise.
+
+A run's replay on two sizes shares the run's noise, so their ratio has none. Measured times are used
+only for what the replay misses, and only where they differ by more than the job's noise explains.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+import numpy as np
+
+from rightsizer.sizing.case import Case, used
+from rightsizer.sizing.duration import NOISE, replayed, slots_held
+from rightsizer.sizing.model import Run, Size
+from rightsizer.sizing.size import slots_of
+
+INPUT_DOUBT = 0.15
+"""The error of scaling a duration by input, per unit of log input."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    """How runs on one size compare with the baseline, in log duration."""
+
+    runs: list[Run]
+    slowdown: float
+    error: float
+
+
+class Pace:
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.own_slots = slots_of(case.asked, case.request)
+        self._drags: dict[float, float] = {}
+        self._surprises: dict[int, float] = {}
+
+    def slowdown(self, size: Size) -> float:
+        """Against the request's size at today's input: 0.05 is 5%."""
+        slots = slots_of(size, self.case.request)
+        drag = self.drag(size) * self._surprise(slots)
+        ratios = sorted(
+            replayed(run, slots, growth, drag / own_drag) / baseline
+            for run, growth, own_drag, baseline in self._models
+        )
+        # Skew and waves differ from day to day, so a bad day is planned for.
+        return ratios[len(ratios) * 3 // 4] - 1
+
+    def drag(self, size: Size) -> float:
+        """How many times longer tasks take on this heap than on the request's, from GC and spill."""
+        heap = math.log2(size.heap_mib / size.cores)
+        if heap not in self._drags:
+            own = math.log2(self.case.asked.heap_mib / self.case.asked.cores)
+            self._drags[heap] = math.exp(self._friction(heap) - self._friction(own))
+        return self._drags[heap]
+
+    def measured(self) -> dict[Size, Measured]:
+        """Each size that has recently run at about today's input."""
+        baseline = [run for run in self.case.evidence if run.size == self.case.asked]
+        results = {}
+        for size, runs in _by_size(self.case.recent(self.case.similar)).items():
+            if baseline and size != self.case.asked:
+                difference, error = self._compare(runs, baseline, friction=True)
+                shape = fmean(
+                    math.log(replayed(run, slots_held(run)) / replayed(run, self.own_slots)) for run in runs
+                )
+                results[size] = Measured(runs, difference + shape, error)
+        return results
+
+    @cached_property
+    def _models(self) -> list[tuple[Run, float, float, float]]:
+        models = []
+        for run in self.case.similar[-8:]:
+            growth, drag = self.case.workload.growth(run), self.drag(run.size)
+            models.append((run, growth, drag, replayed(run, self.own_slots, growth, 1 / drag)))
+        return models
+
+    @cached_property
+    def _frictions(self) -> tuple[list[float], list[float]]:
+        """Friction at each heap per core that has run, smallest heap first. It never rises with the heap."""
+        groups = defaultdict(list)
+        for run in self.case.similar:
+            groups[math.log2(run.size.heap_mib / run.size.cores)].append(friction_of(run))
+        heaps, levels = sorted(groups), list[float]()
+        for heap in reversed(heaps):
+            recent = groups[heap][-8:]
+            level = fmean(recent)
+            # GC time is noisy in proportion to itself.
+            levels.append(max(levels[-1], level * (1 - 0.15 / math.sqrt(len(recent)))) if levels else level)
+        return heaps, levels[::-1]
+
+    def _friction(self, heap: float) -> float:
+        heaps, levels = self._frictions
+        if not heaps:
+            return 0
+        if heap >= heaps[0]:
+            return float(np.interp(heap, heaps, levels))
+        # Below what has run, the last rise is taken to continue.
+        rise = levels[0] - float(np.interp(heaps[0] + 1, heaps, levels))
+        return levels[0] + (heaps[0] - heap) * max(rise, 0.25 * min(levels[0], 0.1))
+
+    def _surprise(self, slots: int) -> float:
+        """How many times longer than its replay says the job has proved to take near `slots`."""
+        if slots not in self._surprises:
+            runs = self.case.similar
+            nearest = min(
+                (slots_of(run.size, run.request) for run in runs),
+                key=lambda seen: abs(math.log(seen / slots)),
+            )
+            near = [run for run in runs if 0.85 < slots_of(run.size, run.request) / nearest < 1.18]
+            own = [run for run in self.case.evidence if slots_of(run.size, run.request) == self.own_slots]
+            difference = 0.0
+            if own and self.own_slots not in (nearest, slots):
+                difference, error = self._compare(near, own, friction=False)
+                difference = math.copysign(max(0, abs(difference) - 1.5 * error), difference)
+                # A size between the request and the one that ran gets its share.
+                difference *= min(
+                    1, max(0, math.log(slots / self.own_slots) / math.log(nearest / self.own_slots))
+                )
+            self._surprises[slots] = math.exp(difference)
+        return self._surprises[slots]
+
+    def _compare(self, runs: Sequence[Run], others: Sequence[Run], friction: bool) -> tuple[float, float]:
+        """The difference in log duration on the request's slots, and its standard error."""
+        slope, noise = self._scatter
+        runs, others = runs[-10:], others[-10:]
+        (times, inputs), (other_times, other_inputs) = (
+            self._levelled(runs, friction),
+            self._levelled(others, friction),
+        )
+        apart = fmean(inputs) - fmean(other_inputs)
+        difference = fmean(times) - fmean(other_times) - slope * apart
+        return difference, math.hypot(noise * math.sqrt(1 / len(runs) + 1 / len(others)), INPUT_DOUBT * apart)
+
+    def _levelled(self, runs: Sequence[Run], friction: bool) -> tuple[list[float], list[float]]:
+        """Log durations on the request's slots at today's input, and the log growth that this assumed."""
+        growths = [self.case.workload.growth(run) for run in runs]
+        times = [
+            replayed(run, self.own_slots, growth, 1 if friction else math.exp(-friction_of(run)))
+            for run, growth in zip(runs, growths, strict=True)
+        ]
+        return list(map(math.log, times)), list(map(math.log, growths))
+
+    @cached_property
+    def _scatter(self) -> tuple[float, float]:
+        """From runs that shared a size: the drift with input that the replay misses, and the noise."""
+        groups = [np.array(self._levelled(runs, True)) for runs in _by_size(self.case.evidence).values()]
+        times, inputs = np.hstack([group - group.mean(axis=1, keepdims=True) for group in groups])
+        slope = float(times @ inputs / (inputs @ inputs + 0.1))
+        squares = float(np.sum((times - slope * inputs) ** 2))
+        return slope, math.sqrt((squares + 2 * NOISE**2) / (len(times) - len(groups) + 2))
+
+
+def friction_of(run: Run) -> float:
+    """The log of how much GC and spill lengthened the run's tasks."""
+    return -math.log(1 - min(0.9, used(run).gc_share + used(run).spill_share))
+
+
+def _by_size(runs: Iterable[Run]) -> dict[Size, list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[run.size].append(run)
+    return groups

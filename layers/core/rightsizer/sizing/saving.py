@@ -1,0 +1,44 @@
+"""What a run saved against the request's own size. Always an estimate, since that size did not run."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from rightsizer.sizing.case import case_of
+from rightsizer.sizing.cost import cost_of
+from rightsizer.sizing.duration import mean_executors, replayed
+from rightsizer.sizing.model import Run, Size
+from rightsizer.sizing.pace import Pace
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.recovery import blames_size
+from rightsizer.sizing.size import slots_of, within
+
+
+def with_savings(run: Run, history: Sequence[Run], policy: Policy) -> Run:
+    earlier = [other for other in history if other.id != run.id and other.started_at <= run.started_at]
+    case = case_of(run.request, [*earlier, run], policy, run.occasion)
+    if run.cost is None or run.outcome != "succeeded":
+        wasted = (
+            run.cost and run.outcome == "failed" and not within(case.asked, run.size) and blames_size(run)
+        )
+        return replace(run, saving=-(run.cost or 0) if wasted else 0)
+    released = cost_of(run.size, run.request, policy, 0, run.released_executor_s)
+    usage, cost = run.usage, run.cost
+    if usage is None or not run.duration_s:
+        return replace(run, saving=0 if run.size == case.asked else None)
+    pace = Pace(case)
+
+    def reckoned(size: Size) -> float:
+        seconds = replayed(run, slots_of(size, run.request), drag=pace.drag(size) / pace.drag(run.size))
+        held = mean_executors([run], size) * seconds
+        return cost_of(size, run.request, policy, seconds + run.startup_s, held)
+
+    def on(size: Size) -> float:
+        return (cost + released) * reckoned(size) / (reckoned(run.size) or 1)
+
+    advice = run.decision.size if run.decision and not run.decision.applied else run.size
+    return replace(
+        run,
+        saving=released if run.size == case.asked else on(case.asked) - cost,
+        shadow_saving=None if advice == run.size else cost + released - on(advice),
+    )

@@ -1,0 +1,137 @@
+"""A finished run to the record that sizing keeps of it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from rightsizer.eventlog.profile import Cause, Outcome, RunProfile
+from rightsizer.shaping.saving import released_executor_seconds
+from rightsizer.sizing.conf import is_sized, requested
+from rightsizer.sizing.cost import cost_of
+from rightsizer.sizing.model import Decision, Occasion, Request, Run, Size
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.saving import with_savings
+from rightsizer.sizing.size import INSTANCES, UNBOUNDED, is_dynamic, keys_of, size_of, spelled
+from rightsizer.sizing.usage import executor_seconds, executors_of, usage_of
+
+UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
+LONG_WAIT_S = 120
+
+
+def summarise(
+    profile: RunProfile | None,
+    policy: Policy,
+    history: Sequence[Run],
+    *,
+    id: str | None = None,
+    request: Request | None = None,
+    occasion: Occasion | None = None,
+    decision: Decision | None = None,
+    outcome: Outcome | None = None,
+    failure: Cause | None = None,
+    started_at: datetime | None = None,
+    elapsed_s: float | None = None,
+) -> Run:
+    """`outcome` beats the log's. `failure` is the cause where the log names none."""
+    log = profile or RunProfile(complete=False, outcome="unknown")
+    started_at = started_at or log.started_at or UNDATED
+    outcome = outcome or log.outcome
+    applied = decision if decision and decision.applied else None
+    sized = applied is not None if decision else is_sized(log.properties)
+    request = request or _stated(log, requested(log.properties))
+    submitted = replace(request, properties=request.properties | (applied.conf if applied else {}))
+    if log.properties:
+        size = size_of(replace(_stated(log, log.properties), python=request.python))
+    else:
+        size = applied.size if applied else size_of(request)
+    failure = _cause(log.failure, failure) if outcome == "failed" else None
+    duration_s = log.duration_s if log.complete else elapsed_s or log.duration_s
+    run = Run(
+        id=id or "_".join(filter(None, (log.app_id, log.attempt))) or started_at.isoformat(),
+        started_at=started_at,
+        request=request,
+        occasion=occasion or Occasion(logical_date=started_at),
+        decision=decision,
+        size=size,
+        outcome=outcome,
+        failure=failure,
+        duration_s=duration_s,
+        startup_s=max(0, round(elapsed_s - duration_s, 1)) if elapsed_s and duration_s else 0,
+        released_executor_s=released_executor_seconds(log),
+        sized=sized,
+        overridden=_overridden(size, submitted) if applied or not sized else [],
+        trouble=list(dict.fromkeys([*log.trouble, *([failure] if failure else [])])),
+        doubt=_doubt(profile, outcome, size, is_dynamic(request)),
+        usage=usage_of(profile, size, request) if profile else None,
+    )
+    if duration_s is None:
+        return run
+    # Without a log, the executors are taken to have been there throughout.
+    held_s = (
+        executor_seconds(log)
+        if log.executors
+        else duration_s * (1 if size.executors == UNBOUNDED else size.executors)
+    )
+    cost = cost_of(size, request, policy, duration_s + run.startup_s, held_s)
+    return with_savings(replace(run, cost=cost), history, policy)
+
+
+def _stated(profile: RunProfile, properties: dict[str, str]) -> Request:
+    """The properties, with what they left to the cluster's defaults filled in from the log."""
+    # Spark gives Python its larger overhead on Kubernetes only.
+    request = Request(
+        properties=properties, python=profile.python and (profile.app_id or "").startswith("spark-")
+    )
+    if not is_dynamic(request) and properties.get(INSTANCES, "").strip() == "0":
+        request = replace(request, properties={k: v for k, v in properties.items() if k != INSTANCES})
+    keys, size = keys_of(request), size_of(request)
+    defaults = {
+        keys["executors"]: str(size.executors if is_dynamic(request) else max(1, profile.executors_peak)),
+        keys["cores"]: str(max([1, *(executor.cores for executor in executors_of(profile))])),
+        keys["heap_mib"]: spelled(size.heap_mib),
+    }
+    return replace(request, properties=defaults | request.properties)
+
+
+def _cause(logged: Cause | None, reported: Cause | None) -> Cause:
+    """The more telling of the two."""
+    causes = [cause for cause in (logged, reported) if cause]
+    return min(causes, key=lambda cause: (cause == "unknown", cause == "application"), default="unknown")
+
+
+def _overridden(size: Size, submitted: Request) -> list[str]:
+    expected = size_of(submitted)
+    return [
+        field
+        for field, key in keys_of(submitted).items()
+        if key in submitted.properties and getattr(size, field) != getattr(expected, field)
+    ]
+
+
+def _doubt(profile: RunProfile | None, outcome: Outcome, size: Size, dynamic: bool) -> str | None:
+    if outcome == "failed":
+        return "failed"
+    if profile is None:
+        return "left no event log"
+    if not profile.whole:
+        return "has a cut or damaged log"
+    if outcome != "succeeded":
+        return "has no known outcome"
+    if any(executor.resource_profile for executor in profile.executors):
+        return "sized some executors in its own code"
+    if not profile.duration_s or not any(stage.task_ms for stage in profile.stages):
+        return "ran no tasks"
+    if set(profile.trouble) - {"application", "unknown"}:
+        return f"met trouble ({', '.join(profile.trouble)})"
+    return "waited for executors" if _waited(profile, 1 if dynamic else size.executors) else None
+
+
+def _waited(profile: RunProfile, executors: int) -> bool:
+    """Over a fifth of the executors never came, or came long after there was work for them."""
+    arrivals = sorted(executor.added_s for executor in executors_of(profile))
+    most = max(1, int(0.8 * executors))
+    if len(arrivals) < most:
+        return bool(arrivals)
+    wait_s = arrivals[most - 1] - min(stage.submitted_s for stage in profile.stages)
+    return wait_s > max(LONG_WAIT_S, (profile.duration_s or 0) / 4)

@@ -1,0 +1,58 @@
+"""`rightsizer predict`: a run's duration on another number of executors."""
+
+import click
+from msgspec.structs import replace
+
+from rightsizer.errors import BadInput
+from rightsizer.sizing.case import evidence_in
+from rightsizer.sizing.duration import predict
+from rightsizer.sizing.from_logs import histories, next_occasion
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.size import UNBOUNDED, describe
+from rightsizer.sizing.workload import workload_of
+from rightsizer_tools.cli.sizing_options import input_option, logs_argument
+from rightsizer_tools.cli.terminal import err, json_option, out, print_json, printable
+from rightsizer_tools.logs import load_profiles
+
+
+@click.command()
+@logs_argument
+@click.option(
+    "--executors",
+    type=click.IntRange(1, UNBOUNDED),
+    required=True,
+    metavar="N",
+    help="Each like the newest run's.",
+)
+@input_option
+@json_option
+def command(logs: tuple[str, ...], executors: int, input_bytes: int | None, as_json: bool) -> None:
+    """Predict how long a job takes on N executors, from the logs of its runs."""
+    jobs = histories(load_profiles(logs), Policy())
+    if len(jobs) > 1:
+        names = ", ".join(sorted(jobs)[:5]) + ", ..." * (len(jobs) > 5)
+        raise BadInput(f"the logs are of {len(jobs)} jobs ({names}). Pass the logs of one.")
+    [(job, runs)] = jobs.items()
+    # A run that recovered from trouble, or waited for executors, is better than none.
+    usable = evidence_in(runs) or [
+        run for run in runs if run.outcome == "succeeded" and run.usage and run.usage.curve
+    ]
+    if not usable:
+        raise BadInput(f"no run of {job} shows its whole duration: the last one {runs[-1].doubt}.")
+    if usable[-1].doubt:
+        err.print(printable(f"The prediction is rough: the last run {usable[-1].doubt}."))
+    workload = workload_of(usable, next_occasion(runs, input_bytes))
+    if input_bytes is not None and not workload.measured:
+        raise BadInput(
+            f"--input-bytes can't be used: the logs of {job} show no bytes read to compare it with."
+        )
+    size = replace(usable[-1].size, executors=executors)
+    prediction = predict(usable, size, workload)
+    if as_json:
+        print_json(prediction)
+        return
+    out.print(printable(f"{job} on {describe(size)}"), style="bold")
+    out.print(
+        f"About {prediction.duration_s:,.0f} s, likely between {prediction.low_s:,.0f} and "
+        f"{prediction.high_s:,.0f} s, from {len(usable)} run{'s' * (len(usable) != 1)}. {workload.reason}"
+    )

@@ -1,0 +1,91 @@
+"""`rightsizer recommend`: the next run's size, from event logs alone."""
+
+import shlex
+from typing import Any
+
+import click
+from msgspec import Struct
+from rich.padding import Padding
+
+from rightsizer.sizing.decide import decide
+from rightsizer.sizing.from_logs import histories, next_occasion
+from rightsizer.sizing.model import Prediction, Run, Size
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.size import describe
+from rightsizer_tools.cli.sizing_options import input_option, logs_argument, policy_from, policy_options
+from rightsizer_tools.cli.terminal import json_option, out, print_json, printable
+from rightsizer_tools.logs import load_profiles
+
+METRICS = {
+    "spark.eventLog.logStageExecutorMetrics": "true",
+    "spark.executor.metrics.pollingInterval": "1s",
+    "spark.executor.processTreeMetrics.enabled": "true",
+}
+
+
+class Advice(Struct, frozen=True, kw_only=True):
+    job: str
+    action: str
+    conf: dict[str, str]
+    reasons: list[str]
+    runs: int
+    last_size: Size
+    size: Size
+    bound_by: str
+    prediction: Prediction | None
+
+
+@click.command()
+@logs_argument
+@input_option
+@policy_options
+@json_option
+def command(logs: tuple[str, ...], input_bytes: int | None, as_json: bool, **options: Any) -> None:
+    """Advise the next run's size, for each job in the logs.
+
+    LOG is a file, a folder or an s3:// URI. Paste the settings, run the job, and pass the new log with
+    the old ones: each round takes one safe step.
+    """
+    policy = policy_from(options)
+    jobs = histories(load_profiles(logs), policy)
+    advice = [advise(job, runs, policy, input_bytes) for job, runs in sorted(jobs.items())]
+    if as_json:
+        print_json(advice)
+        return
+    for each in advice:
+        show(each)
+    if any(each.bound_by in ("min_runs", "edited request") for each in advice) and policy.min_runs > 1:
+        out.print("To get advice from fewer runs, add --min-runs 1.")
+
+
+def advise(job: str, runs: list[Run], policy: Policy, input_bytes: int | None) -> Advice:
+    last, occasion = runs[-1], next_occasion(runs, input_bytes)
+    decision = decide(last.request, runs, policy, occasion, occasion.logical_date)
+    conf, reasons = decision.conf, decision.reasons
+    if last.usage and last.usage.curve and not last.usage.peak_heap_mib and not last.usage.local:
+        conf = METRICS | conf
+        reasons = [*reasons, "The last log has no memory peaks, so the settings switch executor metrics on."]
+    return Advice(
+        job=job,
+        action=decision.action,
+        conf=conf,
+        reasons=reasons,
+        runs=len(runs),
+        last_size=last.size,
+        size=decision.size,
+        bound_by=decision.bound_by,
+        prediction=decision.prediction,
+    )
+
+
+def show(advice: Advice) -> None:
+    runs = f"{advice.runs} run{'s' * (advice.runs != 1)}"
+    out.print(printable(f"{advice.job}: {advice.action} ({runs})"), style="bold")
+    out.print(f"  last  {describe(advice.last_size)}\n  next  {describe(advice.size)}")
+    if time := advice.prediction:
+        out.print(f"  time  about {time.duration_s:,.0f} s ({time.low_s:,.0f} to {time.high_s:,.0f} s)")
+    for reason in advice.reasons:
+        out.print(Padding(printable(f"- {reason}"), (0, 0, 0, 2), expand=False))
+    # Not through rich, which would wrap a long line and so break the command.
+    flags = (f"  --conf {shlex.quote(printable(f'{key}={value}'))}" for key, value in advice.conf.items())
+    click.echo("\n" + " \\\n".join(flags) + "\n")

@@ -1,0 +1,49 @@
+"""The options that `recommend`, `predict` and `backtest` share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from rightsizer.errors import BadInput
+from rightsizer.sizing.policy import Policy
+
+logs_argument = click.argument("logs", metavar="LOG...", nargs=-1, required=True)
+input_option = click.option(
+    "--input-bytes",
+    type=click.IntRange(0, 2**63),
+    metavar="N",
+    help="The next run's input, as `profile` counts it. By default it is forecast from the logs.",
+)
+
+
+def policy_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option(
+            "--strategy", type=click.Choice(["auto", "ratio"], case_sensitive=False), help="Default: auto."
+        ),
+        click.option("--deadline", metavar="TIME", help="Such as 45m. It replaces --max-slowdown."),
+        click.option("--max-slowdown", metavar="SHARE", help="Against the request's size. Default: 10%."),
+        click.option(
+            "--rerunnable", is_flag=True, help="The job is safe to run again, so its heap may go lower."
+        ),
+        click.option(
+            "--min-runs", type=int, metavar="N", help="Successful runs before any shrink. Default: 3."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def policy_from(options: Mapping[str, Any]) -> Policy:
+    def value(given: Any) -> Any:
+        """A bare number is a number, as it would be in rightsizer.yaml."""
+        return float(given) if isinstance(given, str) and given.replace(".", "", 1).isdecimal() else given
+
+    try:
+        return Policy(**{key: value(given) for key, given in options.items() if given is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = str(first["loc"][0]).replace("_", "-")
+        raise BadInput(f"--{option}: {first['msg'].removeprefix('Value error, ')}") from None
