@@ -1,7 +1,9 @@
 """What differs between the services that a layer can run on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from rightsizer.flow.rations import HOUR, Ration
 
 ServiceName = Literal["kinesis", "autoscaling", "ecs", "flink", "dynamodb", "spark"]
 
@@ -11,6 +13,7 @@ class Service:
     unit: str
     lag_s: float
     """From asking for capacity to having it."""
+    ration: Ration = field(default_factory=Ration)
     price: float | None = None
     """Dollars per unit-hour in us-east-1, where it doesn't depend on a machine's size."""
     saturates: bool = False
@@ -19,11 +22,33 @@ class Service:
 
 
 SERVICES: dict[ServiceName, Service] = {
-    "kinesis": Service("shards", 300, 0.015, most=10_000),
-    "autoscaling": Service("instances", 180, saturates=True),
-    "ecs": Service("tasks", 120, saturates=True),
-    "flink": Service("parallel tasks", 300, 0.11, saturates=True),
-    "dynamodb": Service("capacity units", 120, 0.00065),
+    "kinesis": Service(
+        "shards",
+        300,
+        Ration(
+            per_day=10, reserve=4, halves_or_doubles=True, exclusive=True, commitment_s=HOUR, least_saving=0.4
+        ),
+        price=0.015,
+        most=10_000,
+    ),
+    "autoscaling": Service("instances", 180, Ration(commitment_s=600), saturates=True),
+    "ecs": Service("tasks", 120, Ration(commitment_s=300), saturates=True),
+    "flink": Service(
+        "parallel tasks",
+        300,
+        Ration(
+            per_day=8, reserve=2, min_interval_s=1800, exclusive=True, commitment_s=HOUR, least_saving=0.4
+        ),
+        price=0.11,
+        saturates=True,
+        most=128,  # Flink's default maxParallelism, past which the application can't restore its state.
+    ),
+    "dynamodb": Service(
+        "capacity units",
+        120,
+        Ration(free_decreases=4, exclusive=True, commitment_s=300, least_saving=0.1),
+        price=0.00065,
+    ),
     "spark": Service("executors", 120),
 }
 READ_UNIT_PRICE = 0.00013

@@ -1,21 +1,19 @@
 """One entry under `flows:` in rightsizer.yaml."""
 
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from rightsizer.flow.constraints import parse_constraint
 from rightsizer.flow.services import READ_UNIT_PRICE, SERVICES, ServiceName
 from rightsizer.flow.shares import Space
-from rightsizer.settings import Seconds, Settings, Share
+from rightsizer.settings import Seconds, Settings, Share, text_like
 
-LayerName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
+LayerName = Annotated[str, text_like(r"[A-Za-z]\w{0,39}", "a letter, then up to 39 letters, digits and _")]
 # No wildcards: these names go into IAM policies.
-ResourceName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_. -]{0,254}$")]
-# YAML reads a bare `off` as false.
-Mode = Annotated[
-    Literal["apply", "shadow", "off"], BeforeValidator(lambda mode: "off" if mode is False else mode)
-]
+ResourceName = Annotated[str, text_like(r"[\w./#-][\w ./#-]{0,254}", "its name, not an ARN or a pattern")]
+TUNABLE = ("target", "gain", "period")
 
 _ONLY_FOR = {
     "cluster": "ecs",
@@ -24,6 +22,8 @@ _ONLY_FOR = {
     "min_interval": "flink",
     "daily_resizes": "flink",
     "duty": "spark",
+    "window": "spark",
+    "run_time": "spark",
 }
 
 
@@ -68,18 +68,30 @@ class Layer(Settings):
     """Flink: the most resizes in 24 hours."""
     duty: Share = Field(default=1, gt=0, le=1)
     """Spark: the part of the time that the job runs, which is what its executors cost the budget."""
+    window: Seconds = Field(default=3600, ge=60, le=7 * 86400)
+    """Spark: how much of the stream one run reads. The volume in that time is the run's input size."""
+    run_time: Seconds = Field(default=1800, le=86400)
+    """Spark: for how long after a run is planned the table keeps the capacity raised for it."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.min <= self.max <= SERVICES[self.service].most:
             raise ValueError(f"max must lie between min and {SERVICES[self.service].most:,}")
         for key in ("safe", "share"):
-            if not self.min <= (getattr(self, key) or self.min) <= self.max or getattr(self, key) == 0:
+            if getattr(self, key) is not None and not self.min <= getattr(self, key) <= self.max:
                 raise ValueError(f"{key} must lie between min and max")
+        if self.safe and self.share and self.safe > self.share:
+            raise ValueError("safe must not be above share")
         for key, service in _ONLY_FOR.items():
             if self.service != service and getattr(self, key) != Layer.model_fields[key].default:
                 raise ValueError(f"{key} is only for service: {service}")
         return self
+
+    def tuned(self, tuning: dict[str, float]) -> "Layer":
+        """With an operator's overrides. Raises ValueError for one that can't be used."""
+        if unknown := set(tuning) - set(TUNABLE):
+            raise ValueError(f"{min(unknown)} can't be tuned; {', '.join(TUNABLE)} can")
+        return Layer.model_validate(self.model_dump() | tuning)
 
     @property
     def lag_s(self) -> float:
@@ -93,8 +105,8 @@ class Layer(Settings):
     @property
     def identity(self) -> str:
         """What the layer resizes. No two layers may share it."""
-        parts = {"ecs": [self.cluster], "dynamodb": [self.index or "", self.capacity]}.get(self.service, [])
-        return "/".join([self.service, self.resource, *parts])
+        parts = {"ecs": [self.cluster], "dynamodb": [self.index or "", self.capacity]}
+        return "/".join([self.service, self.resource, *parts.get(self.service, [])])
 
 
 class Budget(Settings):
@@ -109,7 +121,7 @@ class Budget(Settings):
 class Flow(Settings):
     """A stream, a compute tier and a table that are sized together."""
 
-    mode: Mode = "shadow"
+    mode: Literal["apply", "shadow", "off"] = "shadow"
     """`shadow` records what it would do, `apply` resizes, `off` does nothing."""
     layers: dict[LayerName, Layer] = Field(min_length=1, max_length=16)
     """The resources, by a name of your choice."""
@@ -117,6 +129,8 @@ class Flow(Settings):
     """Shared out between the layers. A layer never grows past its share."""
     constraints: list[Annotated[str, Field(max_length=200)]] = Field(default=[], max_length=64)
     """What the shares must satisfy, such as `5*workers >= stream`."""
+    max_behind: Seconds = 60
+    """Nothing shrinks while a stream's consumer is further behind than this."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -128,12 +142,18 @@ class Flow(Settings):
         if len({layer.identity for layer in self.layers.values()}) < len(self.layers):
             raise ValueError("two layers resize the same resource")
         for name, layer in self.layers.items():
-            if layer.upstream and self.upstream_of(layer.upstream) == name:
-                raise ValueError(f"{name} is upstream of itself")
             if self.budget and layer.hourly_price is None:
                 raise ValueError(f"the budget needs a price for {name}, in dollars per unit-hour")
+        self.upstream_first()
         self.ceilings()
         return self
+
+    def upstream_first(self) -> list[str]:
+        graph = {name: filter(None, [self.upstream_of(name)]) for name in self.layers}
+        try:
+            return list(TopologicalSorter(graph).static_order())
+        except CycleError as error:
+            raise ValueError(f"{error.args[1][0]} is upstream of itself") from None
 
     def upstream_of(self, name: str) -> str | None:
         layer = self.layers[name]
@@ -155,7 +175,4 @@ class Flow(Settings):
 
     def ceilings(self) -> dict[str, int]:
         """The most units that each layer may have: its share, or the balanced one where none is written."""
-        for name, layer in self.layers.items():
-            if layer.safe and layer.share and layer.safe > layer.share:
-                raise ValueError(f"the safe size of {name} is above its share")
         return dict(zip(self.layers, self.space(picked=True).balanced(), strict=True))

@@ -1,0 +1,1 @@
+"""Flow control against other controllers, on public traces."""

@@ -1,0 +1,44 @@
+"""The controllers that the default is compared with. All pass through the same bounds and rations."""
+
+import math
+from dataclasses import dataclass
+
+from rightsizer.flow.control import Control, Reading, Situation
+from rightsizer.flow.rations import Decision
+
+
+@dataclass
+class TargetTracking:
+    """Sizes to the latest reading after a run of high readings, or a run 10% under the target."""
+
+    up_after: int = 2
+    down_after: int = 15
+    high: int = 0
+    low: int = 0
+
+    def observe(self, reading: Reading) -> None:
+        """Runs are counted at decisions, which come at every reading."""
+
+    def propose(self, control: Control, situation: Situation) -> Decision:
+        needed = situation.reading.demand / control.target
+        self.high = self.high + 1 if needed > situation.units else 0
+        self.low = self.low + 1 if needed < 0.9 * situation.units else 0
+        acts = self.high >= self.up_after or self.low >= self.down_after
+        return Decision(math.ceil(needed) if acts else situation.units, "")
+
+
+@dataclass
+class FixedGain:
+    """u ← u + l·(y − y_ref), with y in percentage points."""
+
+    gain: float
+    units: float = 0
+
+    def observe(self, reading: Reading) -> None:
+        """The law has no use for readings between its decisions."""
+
+    def propose(self, control: Control, situation: Situation) -> Decision:
+        error = 100 * (min(situation.reading.demand / situation.reading.units, 1) - control.target)
+        start = self.units if round(self.units) == situation.units else situation.units
+        self.units = start + self.gain * error
+        return Decision(round(self.units), "")

@@ -1,0 +1,14 @@
+"""Refits one flow's dependencies, on a schedule."""
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rightsizer import clock, deployment
+from rightsizer.capacity.refit import refit
+from rightsizer_functions.invocation import Event, logged, logger
+
+
+@logged
+def handler(event: Event, context: LambdaContext) -> None:
+    name = event["flow"]
+    for fit in refit(name, deployment.current().config.flows[name], clock.now()):
+        logger.info(fit.reason, flow=name, layer=fit.layer, found=fit.found)

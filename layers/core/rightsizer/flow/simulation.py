@@ -1,0 +1,81 @@
+"""Replaying demand through a controller, with a service's lag and ration."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rightsizer.flow.adaptive import Adaptive
+from rightsizer.flow.auto import Auto
+from rightsizer.flow.control import SATURATED, Control, Controller, Reading, Situation, restrict
+from rightsizer.flow.forecast import Forecaster
+from rightsizer.flow.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Replay:
+    demand: np.ndarray
+    """In units, with NaN where a reading is missing."""
+    capacity: list[int]
+    resizes: list[tuple[int, int, str]]
+    """The row at which each was asked for, the new size, and the reason."""
+
+    @property
+    def mean_units(self) -> float:
+        return float(np.mean(self.capacity))
+
+    @property
+    def ideal_units(self) -> float:
+        """The mean size with perfect foresight and no lag."""
+        return float(np.nanmean(np.maximum(np.ceil(self.demand), 1)))
+
+    @property
+    def unserved(self) -> float:
+        """The part of all demand that found no capacity."""
+        return float(np.nansum(np.maximum(self.demand - self.capacity, 0)) / (np.nansum(self.demand) or 1))
+
+
+def simulate(
+    demand: Sequence[float],
+    control: Control,
+    step_s: float = 60,
+    start: float = 0,
+    initial: int | None = None,
+    controller: Controller | None = None,
+) -> Replay:
+    """A decision made at one row knows the rows before it, and is in service `control.lag_s` later."""
+    lag, period = round(control.lag_s / step_s), max(round(control.period_s / step_s), 1)
+    if controller is None:
+        controller = Auto(Forecaster(step_s, lag + period)) if control.controller == "auto" else Adaptive()
+    first = next((value for value in demand if not math.isnan(value)), 0)
+    serving = initial or control.within_bounds(math.ceil(first / control.target * (1 - 1e-9)))
+    ledger = Ledger(serving)
+    under_way: deque[tuple[int, int]] = deque()
+    capacity, resizes, reading = [], [], None
+    for row, value in enumerate(demand):
+        now = start + row * step_s
+        if under_way and under_way[0][0] <= row:
+            serving = under_way.popleft()[1]
+        if reading and row % period == 0 and not (control.ration.exclusive and under_way):
+            wish = controller.propose(control, Situation(now, ledger.units, ledger.resizes, reading))
+            units, reason = restrict(wish, control, ledger.units, ledger.resizes, now)
+            if units != ledger.units:
+                ledger.enter(units, now, control.ration)
+                resizes.append((row, units, reason))
+                if lag:
+                    under_way.append((row + lag, units))
+                else:
+                    serving = units
+        capacity.append(serving)
+        reading = None if math.isnan(value) else _reading(now, value, serving, control)
+        if reading:
+            controller.observe(reading)
+    return Replay(np.array(demand, dtype=float), capacity, resizes)
+
+
+def _reading(at: float, demand: float, units: int, control: Control) -> Reading:
+    if control.saturates and demand >= SATURATED * units:
+        return Reading(at, min(demand, units), units, saturated=True)
+    return Reading(at, demand, units)

@@ -1,0 +1,1 @@
+"""Flow control on a person's machine: traces, plots, budget search and the demo."""
