@@ -1,23 +1,17 @@
 """What is known of one application so far. Each event adds to it, and a run profile is drawn from it."""
 
-import re
-from collections import defaultdict
 from datetime import UTC, datetime
-
-from msgspec.json import Decoder
+from operator import attrgetter
 
 from rightsizer.eventlog import environment, events
 from rightsizer.eventlog.cache import Cache
-from rightsizer.eventlog.executors import Executors, most_at_once
+from rightsizer.eventlog.executors import Executors, Process, most_at_once
 from rightsizer.eventlog.failures import DriverReport, by_gravity, cause_in_text
 from rightsizer.eventlog.outcome import Actions
 from rightsizer.eventlog.profile import Cause, RunProfile
 from rightsizer.eventlog.properties import sizing_properties
-from rightsizer.eventlog.stages import Stages
+from rightsizer.eventlog.stages import Stages, counted
 from rightsizer.eventlog.timeline import Timeline
-
-_NOTABLE_RDD = re.compile(rb'"Use Memory": ?true|JDBCRDD')
-_rdds = Decoder(list[events.Rdd]).decode
 
 
 class Application:
@@ -77,11 +71,11 @@ class Application:
         self._cache.unpersist(event.rdd_id)
 
     def stage_memory(self, event: events.StageExecutorMetrics) -> None:
-        self._executors.processes[event.executor_id].sample([event.executor_metrics])
+        self._executors.processes[event.executor_id].sample(event.executor_metrics)
 
     def heartbeat(self, event: events.MetricsUpdate) -> None:
-        if samples := [update.executor_metrics for update in event.executor_metrics_updated]:
-            self._executors.processes[event.executor_id].sample(samples)
+        for update in event.executor_metrics_updated:
+            self._executors.processes[event.executor_id].sample(update.executor_metrics)
 
     def job_start(self, event: events.JobStart) -> None:
         self._stages.list_job(event, self._actions.running)
@@ -99,40 +93,39 @@ class Application:
     def stage_submitted(self, event: events.StageEvent) -> None:
         info = event.stage_info
         self._stages.submit(info, self._timeline.at(info.submission_time))
-        rdds = _rdds(info.rdd_info)
-        self._cache.submit(info.stage_id, rdds)
-        self.jdbc = self.jdbc or any(rdd.name in ("JDBCRDD", "JdbcRDD") for rdd in rdds)
+        self._cache.submit(info.stage_id, info.rdd_info)
+        self.jdbc = self.jdbc or "JDBCRDD" in [rdd.name for rdd in info.rdd_info]
 
     def stage_completed(self, event: events.StageEvent) -> None:
         self._stages.complete(event.stage_info, self._timeline.at(event.stage_info.completion_time))
         self._cache.complete(event.stage_info)
 
-    def tasks_ended(self, tasks: list[events.TaskEnd]) -> None:
-        by_stage: defaultdict[tuple[int, int], list[events.TaskEnd]] = defaultdict(list)
-        by_executor: defaultdict[str, list[events.Memory | None]] = defaultdict(list)
-        for task in tasks:
-            if task.task_end_reason.reason != "Success":
-                # The task had already ended once. This only says that its output was lost.
-                if task.task_end_reason.reason == "Resubmitted":
-                    continue
-                self._task_failed(task)
-            by_stage[task.stage_id, task.stage_attempt_id].append(task)
-            by_executor[task.task_info.executor_id].append(task.task_executor_metrics)
-        for key, ended in by_stage.items():
-            attempt = self._stages.attempt(*key)
-            attempt.tasks.fold(ended)
-            attempt.submitted = attempt.submitted or self._timeline.at(ended[0].task_info.launch_time)
-            self._timeline.at(ended[-1].task_info.finish_time)
-        for executor_id, reports in by_executor.items():
-            process = self._executors.processes[executor_id]
-            process.tasks += len(reports)
-            if samples := [report for report in reports if report is not None and report.heap]:
-                process.sample(samples)
+    def task_end(self, event: events.TaskEnd) -> None:
+        reason, info = event.task_end_reason.reason, event.task_info
+        if reason == "Resubmitted":
+            # The task had already ended once. This only says that its output was lost.
+            return
+        attempt = self._stages.attempt(event.stage_id, event.stage_attempt_id)
+        process = self._executors.processes[info.executor_id]
+        process.tasks += 1
+        if reason == "Success":
+            attempt.tasks.succeed(info.finish_time - info.launch_time)
+        elif reason in ("TaskKilled", "TaskCommitDenied"):
+            attempt.tasks.killed += 1
+        else:
+            attempt.tasks.failed += 1
+            self._task_failed(event.task_end_reason, process)
+        if event.task_metrics is not None:
+            attempt.tasks.measure(event.task_metrics)
+        if event.task_executor_metrics is not None:
+            process.sample(event.task_executor_metrics)
+        if not attempt.submitted:
+            attempt.submitted = self._timeline.at(info.launch_time)
+        if info.finish_time > self._timeline.latest:
+            self._timeline.latest = info.finish_time
 
-    def _task_failed(self, task: events.TaskEnd) -> None:
-        end = task.task_end_reason
+    def _task_failed(self, end: events.TaskEndReason, process: Process) -> None:
         if end.reason == "ExecutorLostFailure":
-            process = self._executors.processes[task.task_info.executor_id]
             process.lost_tasks = True
             process.lose(end.loss_reason or "")
         elif end.reason == "ExceptionFailure":
@@ -205,10 +198,8 @@ class Application:
         )
 
     def _total(self, name: str) -> int | None:
-        totals = [
-            each.tasks.totals[name] for each in self._stages.attempts.values() if name in each.tasks.totals
-        ]
-        return sum(totals) if totals else None
+        totals = list(map(attrgetter(f"tasks.{name}"), self._stages.attempts.values()))
+        return counted(sum(filter(None, totals))) if totals.count(None) < len(totals) else None
 
 
 def _name(text: str | None) -> str | None:

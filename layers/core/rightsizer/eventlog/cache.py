@@ -8,8 +8,8 @@ from rightsizer.eventlog import events
 from rightsizer.eventlog.executors import Executors, most_at_once
 
 _BLOCK = re.compile(r"rdd_(\d{1,10})_\d+")
-_FULL = 0.9
-"""The share of unified memory at which Spark is about to evict."""
+_FULL = 0.5
+"""Below this share of unified memory Spark never evicts. It allows for peaks between samples."""
 _accumulables = Decoder(list[events.Accumulable]).decode
 
 
@@ -90,6 +90,9 @@ class Cache:
             for process in executors.workers or [executors.driver]
             if process.peak.unified and process.unified_memory
         ]
-        if self._recomputed:
+        if shares and max(shares) < _FULL:
+            return False
+        # A query that is run twice moves its metrics twice too, so that alone proves nothing.
+        if shares and self._recomputed:
             return True
-        return False if self._peak or (shares and max(shares) < _FULL) else None
+        return False if self._peak and not self._recomputed else None

@@ -9,6 +9,7 @@ from functools import partial
 from typing import IO, Any
 
 import cramjam
+import lzf  # type: ignore[import-not-found]
 import zstandard
 
 _PIECE = 64 * 1024
@@ -102,27 +103,10 @@ def _lzf(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def _expand_lzf(block: bytes, size: int) -> bytes:
-    out, at = bytearray(), 0
     try:
-        while at < len(block):
-            control = block[at]
-            if control < 32:
-                out += block[at + 1 : at + control + 2]
-                at += control + 2
-                continue
-            length = (control >> 5) + 2
-            if length == 9:
-                at += 1
-                length += block[at]
-            distance = ((control & 31) << 8) + block[at + 1] + 1
-            at += 2
-            if distance > len(out):
-                raise Corrupt
-            start = len(out) - distance
-            # A match may overlap its own output, and then repeats.
-            out += (out[start : start + length] * (length // distance + 1))[:length]
-    except IndexError as error:
+        expanded: bytes | None = lzf.decompress(block, size)
+    except ValueError as error:
         raise Corrupt from error
-    if len(out) != size:
+    if expanded is None:
         raise Corrupt
-    return bytes(out)
+    return expanded

@@ -145,7 +145,7 @@ class StageInfo(Fields):
     stage_attempt_id: Id = 0
     stage_name: str = ""
     parent_ids: list[Id] = []
-    rdd_info: Raw = Raw(b"[]")
+    rdd_info: list[Rdd] = []
     accumulables: Raw = Raw(b"[]")
     submission_time: Millis | None = None
     completion_time: Millis | None = None
@@ -158,7 +158,7 @@ class StageEvent(Fields):
 
 class ListedStage(Fields):
     stage_id: Id
-    rdd_info: Raw = Raw(b"[]")
+    rdd_info: list[Rdd] = []
 
 
 class JobProperties(Struct, gc=False):

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from msgspec.structs import astuple
-
 from rightsizer.eventlog import events
 from rightsizer.eventlog.failures import cause_of_loss
 from rightsizer.eventlog.profile import Cause, Executor
@@ -27,8 +25,27 @@ class Process:
     tasks: int = 0
     peak: events.Memory = field(default_factory=events.Memory)
 
-    def sample(self, samples: list[events.Memory]) -> None:
-        self.peak = events.Memory(*map(max, astuple(self.peak), *map(astuple, samples)))
+    def sample(self, now: events.Memory) -> None:
+        # Spelt out, because it runs once per task.
+        peak = self.peak
+        if now.heap > peak.heap:
+            peak.heap = now.heap
+        if now.non_heap > peak.non_heap:
+            peak.non_heap = now.non_heap
+        if now.storage > peak.storage:
+            peak.storage = now.storage
+        if now.off_heap_storage > peak.off_heap_storage:
+            peak.off_heap_storage = now.off_heap_storage
+        if now.unified > peak.unified:
+            peak.unified = now.unified
+        if now.direct > peak.direct:
+            peak.direct = now.direct
+        if now.jvm_rss > peak.jvm_rss:
+            peak.jvm_rss = now.jvm_rss
+        if now.python_rss > peak.python_rss:
+            peak.python_rss = now.python_rss
+        if now.other_rss > peak.other_rss:
+            peak.other_rss = now.other_rss
 
     def lose(self, reason: str) -> None:
         # The first reason stands: a decommissioned executor is removed again when its process exits.

@@ -51,7 +51,8 @@ _WORDINGS: list[tuple[Cause, str]] = [
 _PATTERNS = [(cause, re.compile(wording)) for cause, wording in _WORDINGS]
 _RELEASED = re.compile(
     rf"decommission|killed by (the )?driver|driver (requested|terminated|commanded)|{_EXIT}0\b"
-    r"|during shutdown|executor (is |was )?idle|cluster (downsizing|termination)|autoscal",
+    r"|during shutdown|executor (is |was )?idle|cluster (downsizing|termination)|autoscal"
+    r"|explicit termination request|dynamic allocation",
     re.IGNORECASE,
 )
 _GRAVEST_FIRST: tuple[Cause, ...] = (

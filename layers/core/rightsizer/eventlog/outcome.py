@@ -1,7 +1,8 @@
 """How an application ended. Its log has no such event before Spark 4, so this follows its last actions."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rightsizer.eventlog import events
 from rightsizer.eventlog.failures import DriverReport, by_gravity, cause_in_text
@@ -12,8 +13,7 @@ _CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled|.{0,200}InterruptedExcept
 _SHUT_DOWN = re.compile(r"SparkContext (was|has been) shut ?down|stopped SparkContext")
 
 
-@dataclass(slots=True)
-class _Job:
+class _Job(Struct, gc=False):
     submitted: int
     sql_execution: int | None
     completed: int | None = None

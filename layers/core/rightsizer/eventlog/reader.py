@@ -92,8 +92,7 @@ def _read(log: Log, report: Report | None, zip_allowance: Allowance | None) -> l
                     replay.feed(lines)
         except (Corrupt, zipfile.BadZipFile, zlib.error, EOFError):
             damage.append("compressed data is cut or damaged")
-    replay.flush()
-    if not replay.recognised:
+    if not (replay.recognised or replay.application.size):
         raise NotALog(f"no Spark events could be read: {damage[-1]}" if damage else "not a Spark event log")
     if replay.unreadable:
         damage.append(f"{replay.unreadable:,} unreadable line{'s' * (replay.unreadable > 1)}")

@@ -1,25 +1,24 @@
 """The graph of the stages that ran."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from rightsizer.eventlog import events
 from rightsizer.eventlog.profile import Stage
 from rightsizer.eventlog.tasks import Tasks
 from rightsizer.eventlog.timeline import Timeline
 
-_OWN_RDD = re.compile(rb'"RDD ID":\s*(\d{1,18})')
 # Users can set a stage's name to anything, a query included. Only Spark's own form is kept, less its folder.
-_CALL_SITE = re.compile(r"([\w$<>]{1,100} at )(?:\S{0,500}/)?([\w.$<>-]{1,100}:\d{1,9})")
+_CALL_SITE = re.compile(r"([\w$<>]{1,100} at )(?:\S{0,500}/)??([\w.$<>-]{1,100}:\d{1,9})")
 
 
-@dataclass(slots=True)
-class Attempt:
+class Attempt(Struct, gc=False):
     job: int | None
     name: str = ""
-    parents: list[int] = field(default_factory=list)
+    parents: list[int] = []
     planned_tasks: int | None = None
-    """None if the log lacks the stage's own events."""
+    """None if the log lacks the stage's submission."""
     submitted: int = 0
     completed: int | None = None
     failed: bool = False
@@ -43,14 +42,14 @@ class Stages:
             self._note_rdd(stage)
 
     def _note_rdd(self, stage: events.ListedStage | events.StageInfo) -> None:
-        if stage.stage_id not in self._rdds and (own := _OWN_RDD.search(stage.rdd_info)):
-            self._rdds[stage.stage_id] = int(own[1])
+        if stage.rdd_info:
+            self._rdds.setdefault(stage.stage_id, stage.rdd_info[0].rdd_id)
 
     def attempt(self, stage_id: int, attempt_id: int) -> Attempt:
-        key = stage_id, max(0, attempt_id)
-        if key not in self.attempts:
-            self.attempts[key] = Attempt(self._jobs.get(stage_id))
-        return self.attempts[key]
+        key = stage_id, attempt_id if attempt_id > 0 else 0
+        if (attempt := self.attempts.get(key)) is None:
+            attempt = self.attempts[key] = Attempt(self._jobs.get(stage_id))
+        return attempt
 
     def submit(self, info: events.StageInfo, now: int) -> Attempt:
         attempt = self.attempt(info.stage_id, info.stage_attempt_id)
@@ -68,16 +67,19 @@ class Stages:
         return attempt
 
     def complete(self, info: events.StageInfo, now: int) -> None:
-        attempt = self.submit(info, now)
+        attempt = self.attempt(info.stage_id, info.stage_attempt_id)
+        attempt.submitted = info.submission_time or attempt.submitted or now
         attempt.completed = info.completion_time or now
         attempt.failed = info.failure_reason is not None
+        attempt.tasks.fold_times()
 
     def _producers(self, info: events.StageInfo) -> list[int]:
-        producers = {
-            parent if parent in self._ran else self._computed_by.get(self._rdds.get(parent, -1))
-            for parent in info.parent_ids
-        }
-        return sorted(stage for stage in producers if stage is not None and stage < info.stage_id)
+        producers = set()
+        for parent in info.parent_ids:
+            producer = parent if parent in self._ran else self._computed_by.get(self._rdds.get(parent, -1))
+            if producer is not None and producer < info.stage_id:
+                producers.add(producer)
+        return sorted(producers)
 
     def lack_events(self) -> bool:
         """Spark drops events when its listener queue is full, and doesn't say so in the log."""
@@ -95,8 +97,7 @@ class Stages:
 
 
 def _stage(key: tuple[int, int], attempt: Attempt, timeline: Timeline) -> Stage:
-    tasks, total = attempt.tasks, attempt.tasks.totals.get
-    cpu_ns = total("cpu_time_ns")
+    tasks = attempt.tasks
     return Stage(
         id=key[0],
         attempt=key[1],
@@ -110,13 +111,18 @@ def _stage(key: tuple[int, int], attempt: Attempt, timeline: Timeline) -> Stage:
         tasks=tasks.count,
         failed_tasks=tasks.failed,
         task_ms=tasks.times(),
-        run_time_ms=total("run_time_ms"),
-        cpu_time_ms=None if cpu_ns is None else cpu_ns // 1_000_000,
-        gc_time_ms=total("gc_time_ms"),
-        input_bytes=total("input_bytes"),
-        output_bytes=total("output_bytes"),
-        shuffle_read_bytes=total("shuffle_read_bytes"),
-        shuffle_write_bytes=total("shuffle_write_bytes"),
-        disk_spill_bytes=total("disk_spill_bytes"),
-        peak_task_memory_bytes=total("peak_task_memory_bytes"),
+        run_time_ms=counted(tasks.run_time_ms),
+        cpu_time_ms=tasks.cpu_time_ns and counted(tasks.cpu_time_ns // 1_000_000),
+        gc_time_ms=counted(tasks.gc_time_ms),
+        input_bytes=counted(tasks.input_bytes),
+        output_bytes=counted(tasks.output_bytes),
+        shuffle_read_bytes=counted(tasks.shuffle_read_bytes),
+        shuffle_write_bytes=counted(tasks.shuffle_write_bytes),
+        disk_spill_bytes=counted(tasks.disk_spill_bytes),
+        peak_task_memory_bytes=tasks.peak_memory_bytes,
     )
+
+
+def counted(total: int | None) -> int | None:
+    """A clock that was set back, or a faulty data source, can report less than nothing."""
+    return total if total is None or 0 <= total < 2**63 else None

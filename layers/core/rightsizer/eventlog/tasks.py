@@ -1,71 +1,91 @@
 """A stage's tasks, folded as they come into sums and a bounded distribution of times."""
 
-from math import log
+from bisect import bisect_right
 
-from rightsizer.eventlog.events import TaskEnd
+from msgspec import Struct
 
+from rightsizer.eventlog.events import TaskMetrics
+
+_BATCH = 2048
 _LONGEST_ALONE = 8
-_GROUP_WIDTH = log(1.2)
-"""Tasks within 20% of each other share a group, so the groups from 1 ms to a day number 100."""
+_GROUP_RATIO = 1.2
+"""Tasks within 20% of each other share a group, so the groups from 1 ms to a day number under 100."""
+_GROUP_ENDS = sorted({int(_GROUP_RATIO**power) for power in range(170)})
 
 
-class Tasks:
+class Tasks(Struct, gc=False):
     """A total is None until a task reports it."""
 
-    __slots__ = ("_groups", "_longest", "count", "failed", "succeeded", "totals")
+    succeeded: int = 0
+    failed: int = 0
+    killed: int = 0
+    run_time_ms: int | None = None
+    cpu_time_ns: int | None = None
+    gc_time_ms: int | None = None
+    disk_spill_bytes: int | None = None
+    peak_memory_bytes: int | None = None
+    input_bytes: int | None = None
+    input_rows: int | None = None
+    output_bytes: int | None = None
+    shuffle_read_bytes: int | None = None
+    shuffle_write_bytes: int | None = None
+    _times: list[int] = []
+    _groups: dict[int, tuple[int, int]] = {}
 
-    def __init__(self) -> None:
-        self.count = self.failed = self.succeeded = 0
-        self.totals: dict[str, int] = {}
-        self._longest: list[int] = []
-        self._groups: dict[int, tuple[int, int]] = {}
+    @property
+    def count(self) -> int:
+        return self.succeeded + self.failed + self.killed
 
-    def fold(self, tasks: list[TaskEnd]) -> None:
-        """Sums run several times faster over a batch than task by task."""
-        done = [task.task_info for task in tasks if task.task_end_reason.reason == "Success"]
-        self.count += len(tasks)
-        self.succeeded += len(done)
-        if len(done) < len(tasks):
-            harmless = ("Success", "TaskKilled", "TaskCommitDenied")
-            self.failed += sum(task.task_end_reason.reason not in harmless for task in tasks)
-        self._fold_times([info.finish_time - info.launch_time for info in done])
-        self._fold_metrics(tasks)
+    def succeed(self, slot_ms: int) -> None:
+        self.succeeded += 1
+        self._times.append(slot_ms if slot_ms > 0 else 0)
+        if not self.succeeded % _BATCH:
+            self.fold_times()
 
-    def _fold_times(self, times: list[int]) -> None:
-        times += self._longest
-        times.sort(reverse=True)
-        self._longest = times[:_LONGEST_ALONE]
-        for time in times[_LONGEST_ALONE:]:
-            group = int(log(time) / _GROUP_WIDTH) if time > 0 else -1
+    def measure(self, task: TaskMetrics) -> None:
+        # Spelt out, because it runs once per task and a loop over names takes four times as long.
+        if task.executor_run_time is not None:
+            self.run_time_ms = (self.run_time_ms or 0) + task.executor_run_time
+        if task.executor_cpu_time is not None:
+            self.cpu_time_ns = (self.cpu_time_ns or 0) + task.executor_cpu_time
+        if task.jvm_gc_time is not None:
+            self.gc_time_ms = (self.gc_time_ms or 0) + task.jvm_gc_time
+        if task.disk_bytes_spilled is not None:
+            self.disk_spill_bytes = (self.disk_spill_bytes or 0) + task.disk_bytes_spilled
+        if (peak := task.peak_execution_memory) is not None and peak >= (self.peak_memory_bytes or 0):
+            self.peak_memory_bytes = peak
+        if (read := task.input_metrics) is not None:
+            self.input_bytes = (self.input_bytes or 0) + read.bytes_read
+            if read.records_read is not None:
+                self.input_rows = (self.input_rows or 0) + read.records_read
+        if (written := task.output_metrics) is not None:
+            self.output_bytes = (self.output_bytes or 0) + written.bytes_written
+        if (fetched := task.shuffle_read_metrics) is not None:
+            self.shuffle_read_bytes = (
+                (self.shuffle_read_bytes or 0) + fetched.remote_bytes_read + fetched.local_bytes_read
+            )
+        if (shuffled := task.shuffle_write_metrics) is not None:
+            self.shuffle_write_bytes = (self.shuffle_write_bytes or 0) + shuffled.shuffle_bytes_written
+
+    def fold_times(self) -> None:
+        """Moves all but the longest times into their groups."""
+        if len(self._times) <= _LONGEST_ALONE:
+            return
+        self._times.sort()
+        rest, self._times = self._times[:-_LONGEST_ALONE], self._times[-_LONGEST_ALONE:]
+        start = 0
+        while start < len(rest):
+            group = bisect_right(_GROUP_ENDS, rest[start])
+            end = bisect_right(rest, _GROUP_ENDS[group] - 1)
             total, count = self._groups.get(group, (0, 0))
-            self._groups[group] = total + time, count + 1
-
-    def _fold_metrics(self, tasks: list[TaskEnd]) -> None:
-        metrics = [task.task_metrics for task in tasks if task.task_metrics is not None]
-        inputs = [m.input_metrics for m in metrics if m.input_metrics is not None]
-        reads = [m.shuffle_read_metrics for m in metrics if m.shuffle_read_metrics is not None]
-        writes = [m.shuffle_write_metrics for m in metrics if m.shuffle_write_metrics is not None]
-        reported: dict[str, list[int | None]] = {
-            "run_time_ms": [m.executor_run_time for m in metrics],
-            "cpu_time_ns": [m.executor_cpu_time for m in metrics],
-            "gc_time_ms": [m.jvm_gc_time for m in metrics],
-            "disk_spill_bytes": [m.disk_bytes_spilled for m in metrics],
-            "input_bytes": [read.bytes_read for read in inputs],
-            "input_rows": [read.records_read for read in inputs],
-            "output_bytes": [m.output_metrics.bytes_written for m in metrics if m.output_metrics is not None],
-            "shuffle_read_bytes": [read.remote_bytes_read + read.local_bytes_read for read in reads],
-            "shuffle_write_bytes": [write.shuffle_bytes_written for write in writes],
-        }
-        totals = self.totals
-        for name, values in reported.items():
-            if values.count(None) < len(values):
-                totals[name] = max(0, totals.get(name, 0) + sum(filter(None, values)))
-        peaks = [m.peak_execution_memory for m in metrics if m.peak_execution_memory is not None]
-        if peaks:
-            totals["peak_task_memory_bytes"] = max(totals.get("peak_task_memory_bytes", 0), *peaks)
+            self._groups[group] = total + sum(rest[start:end]), count + end - start
+            start = end
 
     def times(self) -> list[tuple[float, int]]:
         """(mean milliseconds in a slot, tasks) of those that succeeded, longest first."""
-        groups = sorted(self._groups.items(), reverse=True)
-        alone = [(float(max(0, time)), 1) for time in self._longest]
-        return alone + [(round(max(0, total) / count, 2), count) for _, (total, count) in groups]
+        self.fold_times()
+        times = [(float(time), 1) for time in self._times]
+        if self._groups:
+            times += [(round(total / count, 2), count) for total, count in self._groups.values()]
+        times.sort(reverse=True)
+        return times

@@ -21,10 +21,11 @@ class Timeline:
 
     @property
     def origin(self) -> int:
-        return self.first if self.start is None else self.start
+        return self.start or self.first
 
     def seconds(self, moment: int) -> float:
-        return max(0, moment - self.origin) / 1000
+        elapsed = moment - (self.start or self.first)
+        return elapsed / 1000 if elapsed > 0 else 0.0
 
     def seconds_or_none(self, moment: int | None) -> float | None:
         return None if moment is None else self.seconds(moment)
