@@ -1,0 +1,1 @@
+"""Compares sizing strategies in closed loop: `python -m benchmarks.sizing --help`."""

@@ -1,0 +1,122 @@
+"""Predicts the duration on the next smaller executor count from the runs on larger ones."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from statistics import mean, median
+
+from msgspec.structs import replace
+
+from benchmarks.sizing.catalogue import SWEEP_JOBS
+from benchmarks.sizing.loop import properties_of
+from benchmarks.sizing.recordings import FIRST_DAY, recorded_size, recordings
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.sizing.duration import predict
+from rightsizer.sizing.model import Input, Occasion, Prediction, Run
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.summary import summarise
+from rightsizer.sizing.workload import workload_of
+from rightsizer_tools.logs import load_profiles
+
+FUNNEL = Path(__file__).parents[2] / "tests/data/recorded/executors/funnel"
+Sweep = list[RunProfile]
+
+
+@dataclass(frozen=True)
+class Trial:
+    prediction: Prediction
+    true_s: float
+    proportional_s: float
+    """The baseline: the nearest run's duration, times the ratio of executors."""
+    cache_stopped_fitting: bool
+
+
+def trials(sweep: Sweep) -> Iterator[Trial]:
+    runs: list[Run] = []
+    ordered = sorted(sweep, key=lambda profile: -profile.executors_peak)
+    for day, profile in enumerate(ordered):
+        date = FIRST_DAY + timedelta(days=day)
+        occasion = Occasion(
+            logical_date=date, input=Input(profile.input_rows or 1, "rows") if not profile.stages else None
+        )
+        run = summarise(replace(profile, app_id=str(day), started_at=date), Policy(), runs, occasion=occasion)
+        larger = [earlier for earlier in runs if earlier.size.executors > run.size.executors]
+        if larger and run.duration_s and (nearest := larger[-1]).duration_s:
+            yield Trial(
+                predict(larger, run.size, workload_of(larger, occasion)),
+                run.duration_s,
+                nearest.duration_s * nearest.size.executors / run.size.executors,
+                bool(profile.cache_evicted and not ordered[len(larger) - 1].cache_evicted),
+            )
+        runs.append(run)
+
+
+def recorded_sweeps() -> dict[str, list[Sweep]]:
+    sweeps = {job: _by_repeat([run.profile for run in recordings(job)]) for job in SWEEP_JOBS}
+    return sweeps | {"funnel": [load_profiles([str(FUNNEL)])]}
+
+
+def public_sweeps(folder: Path) -> dict[str, list[Sweep]]:
+    def rows(path: Path) -> list[dict[str, str]]:
+        with path.open() as file:
+            return list(csv.DictReader(file, skipinitialspace=True))
+
+    sweeps = {
+        f"Bell {path.name.split('.')[0]}": _by_repeat(
+            [_bare(row["Nodes"], float(row["Runtime"]) / 1000) for row in rows(path)]
+        )
+        for path in sorted(folder.glob("bell/*.csv"))
+    }
+    kmeans = defaultdict(list)
+    for row in rows(folder / "amllibrary/P8_kmeans.csv"):
+        kmeans[row["dataSize"]].append(
+            _bare(row["nContainers"], float(row["applicationCompletionTime"]) / 1000)
+        )
+    sweeps["aMLLibrary k-means"] = [sweep for profiles in kmeans.values() for sweep in _by_repeat(profiles)]
+    ernest = rows(folder / "ernest/rcv1-parsed.csv")
+    sweeps["Ernest rcv1"] = [
+        [_bare(row["#Cores"], float(row["Time (s)"]), float(row["Input Fraction"])) for row in ernest]
+    ]
+    return sweeps
+
+
+def _bare(executors: str, duration_s: float, share_of_input: float = 1) -> RunProfile:
+    """All that a table of run times says."""
+    return RunProfile(
+        complete=True,
+        outcome="succeeded",
+        duration_s=duration_s,
+        executors_peak=int(executors),
+        input_rows=int(share_of_input * 1e9),
+        properties=properties_of(recorded_size(4096, int(executors))),
+    )
+
+
+def _by_repeat(profiles: Sequence[RunProfile]) -> list[Sweep]:
+    """A user has one run at each count, not a median of several."""
+    sweeps: dict[int, Sweep] = defaultdict(list)
+    seen: Counter[int] = Counter()
+    for profile in profiles:
+        sweeps[seen[profile.executors_peak]].append(profile)
+        seen[profile.executors_peak] += 1
+    return list(sweeps.values())
+
+
+def print_predictions(title: str, sets: dict[str, list[Sweep]]) -> None:
+    found = {name: [trial for sweep in sweeps for trial in trials(sweep)] for name, sweeps in sets.items()}
+    every = [trial for some in found.values() for trial in some]
+    found["cache stops fitting"] = [trial for trial in every if trial.cache_stopped_fitting]
+    found["slower than in proportion"] = [
+        trial for trial in every if trial.true_s > 1.1 * trial.proportional_s
+    ]
+    print(f"\n{title:26} trials  median error  in interval  top/bottom  error if proportional")
+    for name, some in (found | {"all": every}).items():
+        if some:
+            error = median(abs(t.prediction.duration_s / t.true_s - 1) for t in some)
+            inside = mean(t.prediction.low_s <= t.true_s <= t.prediction.high_s for t in some)
+            width = median(t.prediction.high_s / t.prediction.low_s for t in some)
+            naive = median(abs(t.proportional_s / t.true_s - 1) for t in some)
+            print(f"{name:26} {len(some):6} {error:13.1%} {inside:12.0%} {width:11.2f} {naive:22.1%}")

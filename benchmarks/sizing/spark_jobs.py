@@ -1,0 +1,129 @@
+"""The PySpark jobs that the benchmark records: `spark-submit spark_jobs.py JOB TPCH_FOLDER`."""
+
+import sys
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+
+def discard(frame: DataFrame) -> None:
+    frame.write.format("noop").mode("overwrite").save()
+
+
+def aggregate(spark: SparkSession) -> None:
+    discard(
+        spark.sql("""
+            SELECT l_orderkey, l_returnflag, sum(double(l_extendedprice)), avg(double(l_discount)), count(*)
+            FROM lineitem GROUP BY 1, 2""")
+    )
+
+
+def merge_join(spark: SparkSession) -> None:
+    discard(
+        spark.sql("""
+            SELECT /*+ MERGE(orders) */ o_orderpriority, sum(double(l_extendedprice))
+            FROM lineitem JOIN orders ON l_orderkey = o_orderkey GROUP BY 1""")
+    )
+
+
+def broadcast(spark: SparkSession) -> None:
+    discard(
+        spark.sql("""
+            SELECT /*+ BROADCAST(o) */ l_quantity, note
+            FROM lineitem JOIN (SELECT o_orderkey, repeat(o_comment, 6) note FROM orders) o
+            ON l_orderkey = o_orderkey""")
+    )
+
+
+def collect_list(spark: SparkSession) -> None:
+    discard(spark.sql("SELECT l_shipmode, size(collect_list(l_comment)) FROM lineitem GROUP BY 1"))
+
+
+def cache(spark: SparkSession) -> None:
+    notes = spark.sql("SELECT o_orderstatus, o_totalprice, repeat(o_comment, 14) note FROM orders")
+    notes.persist(StorageLevel(useDisk=False, useMemory=True, useOffHeap=False, deserialized=True))
+    for prefix in ("a", "f", "s", "q"):
+        notes.where(F.col("note").startswith(prefix)).agg(F.sum("o_totalprice")).collect()
+
+
+def python_udf(spark: SparkSession) -> None:
+    words = F.udf(lambda text: len(set(text.split())), "int")
+    discard(spark.table("orders").groupBy(words("o_comment")).count())
+
+
+def skew(spark: SparkSession) -> None:
+    """Two thirds of the orders belong to one customer, whose notes meet in one task."""
+    orders = spark.sql("""
+        SELECT if(o_custkey % 3 = 0 OR o_orderkey % 3 > 0, 0, o_custkey % 100) customer,
+               repeat(o_comment, 5) note FROM orders""")
+    discard(orders.repartition(8, "customer").groupBy("customer").agg(F.collect_list("note")))
+
+
+def hash_join(spark: SparkSession) -> None:
+    """A shuffled hash join cannot spill its build side."""
+    spark.conf.set("spark.sql.shuffle.partitions", "2")
+    discard(
+        spark.sql("""
+            SELECT /*+ SHUFFLE_HASH(o) */ c_name, note
+            FROM customer JOIN (SELECT o_custkey, repeat(o_comment, 10) note FROM orders) o
+            ON c_custkey = o_custkey""")
+    )
+
+
+def multi_query(spark: SparkSession) -> None:
+    for query in (
+        "SELECT sum(l_extendedprice * l_discount) FROM lineitem WHERE l_quantity < 24",
+        """SELECT c_mktsegment, count(*) FROM customer JOIN orders ON c_custkey = o_custkey
+           WHERE o_orderdate < DATE '1995-03-15' GROUP BY 1""",
+        "SELECT o_custkey, count(*) FROM orders GROUP BY 1 ORDER BY 2 DESC LIMIT 10",
+    ):
+        spark.sql(query).collect()
+
+
+def slow_rows(spark: SparkSession, tasks: int, milliseconds: str) -> DataFrame:
+    """One row a task, after a sleep: two cores can then host six executors."""
+    sleep = f"reflect('java.lang.Thread', 'sleep', bigint({milliseconds})) slept"
+    return spark.range(tasks, numPartitions=tasks).selectExpr("id", sleep)
+
+
+def waves(spark: SparkSession) -> None:
+    discard(slow_rows(spark, 48, "1000 + id * 337 % 1000"))
+    discard(slow_rows(spark, 10, "3500"))
+
+
+def stragglers(spark: SparkSession) -> None:
+    discard(slow_rows(spark, 36, "if(id % 17 = 5, 10000, 1500)"))
+    discard(slow_rows(spark, 3, "3000"))
+
+
+def tight_cache(spark: SparkSession) -> None:
+    """About 85 MiB that is slow to compute, read five times. Each executor caches under 30."""
+    rows = slow_rows(spark, 48, "1200").selectExpr("slept", "explode(sequence(1, 180)) n")
+    wide = rows.selectExpr("concat(slept, n, repeat('x', 10000)) text")
+    wide.persist(StorageLevel(useDisk=False, useMemory=True, useOffHeap=False, deserialized=True))
+    for _ in range(5):
+        discard(wide)
+
+
+TABLES = {
+    "broadcast": ("lineitem", "orders"),
+    "merge_join": ("lineitem", "orders"),
+    "aggregate": ("lineitem",),
+    "collect_list": ("lineitem",),
+    "cache": ("orders",),
+    "python_udf": ("orders",),
+    "skew": ("orders",),
+    "hash_join": ("orders", "customer"),
+    "multi_query": ("lineitem", "orders", "customer"),
+}
+
+if __name__ == "__main__":
+    job, folder = sys.argv[1:]
+    session = SparkSession.builder.appName(job).getOrCreate()
+    for table in TABLES.get(job, ()):
+        session.read.parquet(f"{folder}/{table}").createOrReplaceTempView(table)
+    try:
+        globals()[job](session)
+    finally:
+        session.stop()
