@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -12,6 +12,17 @@ class Settings(BaseModel):
     """Refuses unknown keys. An attribute's docstring is its entry in the configuration reference."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+def text_like(pattern: str, description: str) -> AfterValidator:
+    """A pattern check whose message gives the fix instead of the pattern."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"write {description}")
+        return text
+
+    return AfterValidator(check)
 
 
 def _seconds(value: object) -> object:
@@ -26,12 +37,12 @@ def _seconds(value: object) -> object:
 def _share(value: object) -> object:
     if isinstance(value, str) and value.strip().endswith("%"):
         return float(value.strip()[:-1]) / 100
-    if isinstance(value, int | float) and value > 1:
-        raise ValueError(f"write a percentage with its sign, such as {value:g}%")
+    if isinstance(value, str) and float(value) > 1:
+        raise ValueError(f"write a percentage with its sign, such as {value}%")
     return value
 
 
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
-"""`45m`, `1h30m`, or a number of seconds."""
+"""`90s`, `45m` or `1h30m`."""
 Share = Annotated[float, BeforeValidator(_share), Field(ge=0)]
 """`10%` or `0.1`."""

@@ -58,7 +58,7 @@ class Commands(click.Group):
         from rightsizer_tools.cli.terminal import printable
 
         click.echo(f"Error: {printable(message)}", err=True)
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,0 +1,16 @@
+"""The Launch state, which then waits for its task token."""
+
+import msgspec
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rightsizer import clock
+from rightsizer.execution.launch import launch
+from rightsizer.execution.ticket import Ticket
+from rightsizer_functions.invocation import Event, logged, logger
+
+
+@logged
+def handler(event: Event, context: LambdaContext) -> None:
+    ticket = msgspec.convert(event["ticket"], Ticket)
+    logger.info("Launching", job=ticket.job, trigger=ticket.trigger, attempt=ticket.attempt)
+    launch(ticket, event["task_token"], clock.now())

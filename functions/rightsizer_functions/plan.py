@@ -1,0 +1,16 @@
+"""The Plan state."""
+
+import msgspec
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rightsizer import clock
+from rightsizer.execution.plan import plan
+from rightsizer.execution.ticket import Ticket
+from rightsizer_functions.invocation import Event, logged, logger
+
+
+@logged
+def handler(event: Event, context: LambdaContext) -> None:
+    ticket = msgspec.convert(event, Ticket)
+    logger.info("Planning", job=ticket.job, trigger=ticket.trigger, attempt=ticket.attempt)
+    plan(ticket, clock.now())

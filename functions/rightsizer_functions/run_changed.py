@@ -1,0 +1,13 @@
+"""The target of EMR's state-change events."""
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rightsizer.execution.endings import run_changed
+from rightsizer_functions.invocation import Event, logged, logger
+
+
+@logged
+def handler(event: Event, context: LambdaContext) -> None:
+    detail = event["detail"]
+    logger.info("Run changed", run_id=detail["id"], state=detail["state"])
+    run_changed(detail["virtualClusterId"], detail["id"])

@@ -1,0 +1,93 @@
+"""Each thing that a function may do, as the narrowest statements that allow it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
+from typing import Any
+
+import aws_cdk as cdk
+from aws_cdk import aws_iam as iam
+
+from rightsizer.config.model import Config
+from rightsizer.emr.baseline import code_uris
+from rightsizer.emr.log_settings import container_log_dir, event_log_dir
+from rightsizer.s3.objects import split
+from rightsizer.store.table import INDEX
+from rightsizer_infra.foundation import Foundation
+
+Grant = list[iam.PolicyStatement]
+
+
+def allow(actions: str, resources: Iterable[str], conditions: dict[str, Any] | None = None) -> Grant:
+    """Nothing where there are no resources, as an empty list of clusters would give."""
+    resources = list(resources)
+    return (
+        [iam.PolicyStatement(actions=actions.split(), resources=resources, conditions=conditions)]
+        if resources
+        else []
+    )
+
+
+class Grants:
+    def __init__(self, foundation: Foundation, config: Config) -> None:
+        stack = cdk.Stack.of(foundation)
+        table, data = foundation.table.table_arn, foundation.data_bucket
+        s3 = f"arn:{stack.partition}:s3:::"
+        clusters = [
+            f"arn:{stack.partition}:emr-containers:{stack.region}:{stack.account}:/virtualclusters/{cluster}"
+            for cluster in config.virtual_clusters
+        ]
+        runs = [f"{cluster}/jobruns/*" for cluster in clusters]
+        requests = [job.request for job in config.jobs.values() if job.request]
+        frozen = [foundation.private_bucket.arn_for_objects("requests/*")]
+        profiles = [data.arn_for_objects(f"{foundation.data_prefix}profiles/*")]
+
+        self.read_config = allow(
+            "s3:GetObject",
+            [foundation.config_file.bucket.arn_for_objects(foundation.config_file.s3_object_key)],
+        )
+        self.read_table = allow("dynamodb:GetItem dynamodb:Query", [table, f"{table}/index/{INDEX}"])
+        self.write_table = self.read_table + allow("dynamodb:PutItem dynamodb:UpdateItem", [table])
+        self.alert = allow("sns:Publish", [foundation.topic.topic_arn])
+        self.enqueue = allow("sqs:SendMessage", [foundation.queue.queue_arn])
+        self.freeze_requests = allow("s3:PutObject", frozen)
+        self.thaw_requests = allow("s3:GetObject", frozen)
+        self.save_profiles = allow("s3:PutObject", profiles)
+        self.read_profiles = allow("s3:GetObject", profiles) + allow("s3:ListBucket", [data.bucket_arn])
+
+        roles = {"ArnEquals": {"emr-containers:ExecutionRoleArn": config.execution_roles}}
+        self.start_runs = allow(
+            "emr-containers:StartJobRun", clusters if config.execution_roles else [], roles
+        )
+        self.start_runs += allow("emr-containers:TagResource", clusters + runs)
+        self.see_runs = allow("emr-containers:DescribeJobRun", runs) + allow(
+            "emr-containers:ListJobRuns", clusters
+        )
+        self.cancel_runs = allow("emr-containers:CancelJobRun", runs)
+        self.see_executions = allow("states:DescribeExecution", [foundation.executions_arn])
+        self.list_executions = allow("states:ListExecutions", [foundation.state_machine_arn])
+        self.wake_executions = allow("states:SendTaskSuccess", [foundation.state_machine_arn])
+
+        code = [f"s3://{bucket}" for bucket in config.code_buckets] + [
+            uri for each in requests for uri in code_uris(each)
+        ]
+        inputs = [prefix for job in config.jobs.values() for prefix in job.inputs]
+        self.list_code = allow("s3:ListBucket", (s3 + bucket for bucket in _common_prefixes(code)))
+        self.list_inputs = allow("s3:ListBucket", (s3 + bucket for bucket in _common_prefixes(inputs)))
+
+        own_logs = [folder for each in requests for folder in (event_log_dir(each), container_log_dir(each))]
+        derived = _common_prefixes(f"{folder}/" for folder in own_logs if folder)
+        named = [split(uri) for uri in (*config.log_prefixes, config.profile_prefix) if uri]
+        logs = [*derived.items(), *named, (data.bucket_name, f"{foundation.data_prefix}logs/")]
+        self.read_logs = allow("s3:GetObject", (f"{s3}{bucket}/{prefix}*" for bucket, prefix in logs))
+        self.read_logs += allow("s3:ListBucket", dict.fromkeys(s3 + bucket for bucket, _ in logs))
+
+
+def _common_prefixes(uris: Iterable[str]) -> dict[str, str]:
+    """One prefix per bucket, up to any date in it, so that a thousand jobs still fit in one policy."""
+    keys = defaultdict(list)
+    for uri in uris:
+        bucket, key = split(uri)
+        if uri.startswith(("s3://", "s3a://")) and "{{" not in bucket:
+            keys[bucket].append(key.partition("{{")[0])
+    return {bucket: commonprefix(keys[bucket]) for bucket in sorted(keys)}  # noqa: RUF071 - keys are not paths

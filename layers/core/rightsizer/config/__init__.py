@@ -1,0 +1,1 @@
+"""rightsizer.yaml."""

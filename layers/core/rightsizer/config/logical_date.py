@@ -1,0 +1,38 @@
+"""`{{ date }}` in a job's request and input prefixes."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Any
+
+from rightsizer.errors import BadInput
+
+_PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+_DATE = re.compile(r"date\s*(?:([+-])\s*(\d{1,5})([dh]))?\s*(?::\s*(.+))?")
+# Spark fills these in itself, in Java options.
+_SPARKS_OWN = {"APP_ID", "EXECUTOR_ID"}
+
+
+def render(template: Any, date: datetime) -> Any:
+    """Fills the placeholders in every string of a JSON value."""
+    if isinstance(template, dict):
+        return {key: render(value, date) for key, value in template.items()}
+    if isinstance(template, list):
+        return [render(value, date) for value in template]
+    if isinstance(template, str):
+        return _PLACEHOLDER.sub(lambda found: _fill(found, date), template)
+    return template
+
+
+def _fill(placeholder: re.Match[str], date: datetime) -> str:
+    if placeholder[1] in _SPARKS_OWN:
+        return placeholder[0]
+    parts = _DATE.fullmatch(placeholder[1])
+    if not parts or "%" not in (parts[4] or "%"):
+        raise BadInput(
+            f"{placeholder[0]} is not a placeholder. "
+            "Use {{ date }}, {{ date-1d }} or {{ date-2h:%Y/%m/%d/%H }}"
+        )
+    sign, amount, unit, layout = parts.groups()
+    if amount:
+        date += int(sign + amount) * (timedelta(days=1) if unit == "d" else timedelta(hours=1))
+    return date.strftime(layout or "%Y-%m-%d")

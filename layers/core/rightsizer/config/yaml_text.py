@@ -1,0 +1,70 @@
+"""YAML, read without the guesses that change what people typed."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rightsizer.errors import BadInput
+
+MAX_BYTES = 20_000_000
+MAX_VALUES = 1_000_000
+MAX_DEPTH = 40
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves scalars as text, for the models to convert: `mode: off` is no boolean, and `007` no number."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        _check_shape(node)
+        return super().construct_document(node)
+
+
+_Loader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+def _check_shape(root: yaml.Node) -> None:
+    pending = [(root, 0)]
+    for _ in range(MAX_VALUES):
+        if not pending:
+            return
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(child, depth + 1) for child in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, child in node.value:
+                if str(key.value) in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"{key.value} is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(str(key.value))
+                pending.append((child, depth + 1))
+    raise yaml.MarkedYAMLError(problem=f"it expands to more than {MAX_VALUES:,} values")
+
+
+def parse_yaml(text: bytes | str, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        # Not str(error): that quotes the line, which may hold a secret.
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Put quotes around a value that starts with {{." if "unhashable" in str(error.problem) else ""
+        raise BadInput(f"{source}{line}: {error.problem}.{hint}") from None
+    except yaml.YAMLError:
+        raise BadInput(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise BadInput(f"{source} is nested more than {MAX_DEPTH} levels deep.") from None
+
+
+def read_yaml(path: Path) -> Any:
+    if not path.is_file():
+        raise BadInput(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{path} is larger than {MAX_BYTES // 10**6} MB.")
+    return parse_yaml(path.read_bytes(), str(path))

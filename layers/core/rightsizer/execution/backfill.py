@@ -1,0 +1,61 @@
+"""Loading past runs into the stack. A run that is there already is left as it is."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from rightsizer import deployment
+from rightsizer.emr import runs
+from rightsizer.eventlog.job_key import job_key
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.execution.record import LogPending, record_run, store_run
+from rightsizer.sizing.summary import summarise
+from rightsizer.store.attempts import attempt_with
+from rightsizer.store.jobs import StoredRun, history_of, run_record
+
+
+class Loaded(NamedTuple):
+    job: str
+    is_new: bool
+    has_log: bool
+
+
+def ended_runs(cluster: str, since: datetime) -> list[runs.JobRun]:
+    """Oldest first, so that each is judged against those before it."""
+    return sorted(
+        runs.listed(cluster, createdAfter=since, states=runs.ENDED), key=lambda run: run["createdAt"]
+    )
+
+
+def load_runs(found: Sequence[runs.JobRun], now: datetime) -> Iterator[Loaded]:
+    for listed in found:
+        run = runs.describe(listed["virtualClusterId"], listed["id"])
+        attempt = attempt_with(run.get("clientToken", ""))
+        if job := attempt.job if attempt else runs.job_of(run):
+            record = run_record(job, run["id"])
+            before = record.read()
+            with suppress(LogPending):
+                record_run(run["virtualClusterId"], run["id"], now)
+            after = record.require()
+            yield Loaded(job, not before or after.log_read > before.log_read, after.has_profile)
+
+
+def load_logs(profiles: Sequence[RunProfile], job: str | None, now: datetime) -> Iterator[Loaded]:
+    """`job` names the job of them all, where the applications' names don't."""
+    config = deployment.current().config
+    for profile in profiles:
+        name = job or job_key(profile.app_name or "")
+        if not (name and profile.app_id and profile.started_at):
+            continue
+        # On EMR the application's id is the run's, so both ways of loading a run meet in one record.
+        run_id = profile.app_id.removeprefix("spark-") + (f"_{profile.attempt}" if profile.attempt else "")
+        known = run_record(name, run_id).read()
+        is_new = not known or profile.complete > known.log_read
+        if is_new:
+            policy = config.policy_for(name, observed=True)
+            before = [run for run in history_of(name) if run.started_at < profile.started_at]
+            store_run(
+                StoredRun(job=name, run=summarise(profile, policy, before, id=run_id)), profile, policy, now
+            )
+        yield Loaded(name, is_new, has_log=True)

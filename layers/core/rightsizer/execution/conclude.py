@@ -1,0 +1,53 @@
+"""After an attempt that did not succeed: try again, or fail as the job did."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from rightsizer import deployment
+from rightsizer.alerts import alert
+from rightsizer.execution.state_machine import describe_execution
+from rightsizer.execution.ticket import Ending, JobFailed, Ticket
+from rightsizer.sizing.decide import decide
+from rightsizer.sizing.model import Run
+from rightsizer.sizing.recovery import MEMORY_FAILURES
+from rightsizer.store.attempts import Attempt, attempt_record
+from rightsizer.store.controls import controls_for_job
+from rightsizer.store.jobs import history_of
+
+MAX_RERUNS = 2
+
+
+def conclude(ticket: Ticket, ending: Ending, now: datetime) -> Ticket:
+    attempt = attempt_record(ticket.token).require()
+    following = replace(ticket, attempt=ticket.attempt + 1, ending=None)
+    redriven_at = describe_execution(attempt.execution).get("redriveDate")
+    if redriven_at and (attempt.stopped or redriven_at > ending.at):
+        return replace(following, reruns=0, as_written=False)
+    if ending.never_started and attempt.plan.changed:
+        alert(
+            f"{ticket.job} runs as written",
+            f"EMR would not run the changed request: {ending.details}\nSee {attempt.execution}.",
+        )
+        return replace(following, as_written=True)
+
+    history = history_of(ticket.job)
+    run = next((run for run in history if run.id == ending.run_id), None)
+    if run and ticket.reruns < MAX_RERUNS and _more_memory_may_help(attempt, run, history, now):
+        return replace(following, reruns=ticket.reruns + 1)
+    cause = f" ({run.failure})" if run and run.failure else ""
+    raise JobFailed(
+        f"{ticket.job}, run {ending.run_id or 'not started'}: {ending.state}{cause}. {ending.details}".strip()
+    )
+
+
+def _more_memory_may_help(attempt: Attempt, run: Run, history: list[Run], now: datetime) -> bool:
+    controls = controls_for_job(attempt.job)
+    policy = controls.over(deployment.current().config.policy_for(attempt.job))
+    if not policy.rerunnable or run.outcome != "failed" or run.failure not in MEMORY_FAILURES:
+        return False
+    occasion = replace(run.occasion, retry=True, paused=controls.paused)
+    decision = decide(run.request, history, policy, occasion, now)
+    # A job that Rightsizer only watches, or that is at its bounds, would just fail again.
+    acting = policy.mode == "apply" and not controls.paused
+    return acting and decision.size != run.size

@@ -1,0 +1,62 @@
+"""An execution's input."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime, Field, ValidationError
+
+from rightsizer.config.mistakes import mistakes_in
+from rightsizer.config.model import JobName
+from rightsizer.errors import BadInput
+from rightsizer.settings import Settings
+from rightsizer.sizing.model import Input, Occasion
+
+_BACKFILL_AGE = timedelta(days=2)
+
+
+class Order(Settings):
+    job: JobName | None = None
+    """A configured job. With `request`, the name under which its runs are kept."""
+    request: dict[str, Any] | None = None
+    """A StartJobRun request, in place of the configured one."""
+    trigger: Annotated[str, Field(min_length=1, max_length=256)] | None = None
+    """Executions with the same job and trigger share one run. By default each execution has its own."""
+    scheduled_time: AwareDatetime | None = None
+    """Set by the schedule. It is both the trigger and the logical date."""
+    logical_date: datetime | None = None
+    """Fills `{{ date }}`. By default, the time of the start. Without a zone, it is in the job's."""
+    backfill: bool | None = None
+    """By default, whether the logical date is more than two days old."""
+    retry: bool = False
+    """An earlier try at the same work failed."""
+    input_bytes: int | None = Field(None, ge=0)
+    """The input size, in place of measuring the job's prefixes."""
+    input_rows: int | None = Field(None, ge=0)
+    """The same, in rows."""
+
+    def trigger_or(self, execution_name: str) -> str:
+        if self.scheduled_time:
+            return f"schedule {self.scheduled_time.astimezone(UTC):%FT%TZ}"
+        return self.trigger or execution_name
+
+    def occasion(self, timezone: str, started: datetime) -> Occasion:
+        zone = ZoneInfo(timezone)
+        date = self.logical_date or self.scheduled_time or started
+        date = date.astimezone(zone) if date.tzinfo else date.replace(tzinfo=zone)
+        given = {"bytes": self.input_bytes, "rows": self.input_rows}
+        return Occasion(
+            logical_date=date,
+            input=next(
+                (Input(amount, source) for source, amount in given.items() if amount is not None), None
+            ),
+            retry=self.retry,
+            backfill=started - date > _BACKFILL_AGE if self.backfill is None else self.backfill,
+        )
+
+
+def parse_order(document: Any) -> Order:
+    try:
+        return Order.model_validate(document)
+    except ValidationError as error:
+        raise BadInput("; ".join(mistakes_in(error, Order))) from None

@@ -1,0 +1,53 @@
+"""What passes between states. It names records, and never holds a request."""
+
+import hashlib
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from rightsizer import deployment
+from rightsizer.emr.runs import JobRun, never_started, without_values
+from rightsizer.store.attempts import TOKEN_PREFIX
+
+
+class JobFailed(Exception):
+    """Ends the execution. The state machine never retries it."""
+
+
+class Ending(Struct, frozen=True, kw_only=True):
+    state: Literal["COMPLETED", "FAILED", "CANCELLED", "REJECTED"]
+    at: datetime
+    run_id: str | None = None
+    details: str = ""
+    never_started: bool = False
+
+
+def ending_of(run: JobRun) -> Ending:
+    return Ending(
+        state=run["state"],
+        at=run.get("finishedAt", run["createdAt"]),
+        run_id=run["id"],
+        details=without_values(run.get("stateDetails", ""), run),
+        never_started=never_started(run),
+    )
+
+
+class Ticket(Struct, frozen=True, kw_only=True):
+    job: str
+    trigger: str
+    next: Literal["claim", "plan", "succeed"] = "plan"
+    wait_s: int = 0
+    attempt: int = 1
+    reruns: int = 0
+    """After memory failures."""
+    as_written: bool = False
+    """EMR would not run the changed request."""
+    duplicate_of: str | None = None
+    ending: Ending | None = None
+
+    @property
+    def token(self) -> str:
+        """The same whatever is retried, and different for every attempt and every stack."""
+        identity = "\n".join([deployment.current().table, self.job, self.trigger, str(self.attempt)])
+        return TOKEN_PREFIX + hashlib.sha256(identity.encode()).hexdigest()[:40]

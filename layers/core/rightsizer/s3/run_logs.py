@@ -1,0 +1,85 @@
+"""Finding and reading one EMR run's logs."""
+
+from dataclasses import dataclass
+
+from botocore.exceptions import ClientError
+
+from rightsizer import deployment
+from rightsizer.aws import error_code
+from rightsizer.emr.log_settings import container_log_dir, event_log_dir, missing_log_advice
+from rightsizer.emr.runs import JobRun
+from rightsizer.errors import BadInput
+from rightsizer.eventlog.failures import cause_in_stderr
+from rightsizer.eventlog.files import File
+from rightsizer.eventlog.profile import Cause, RunProfile
+from rightsizer.eventlog.reader import read_profiles
+from rightsizer.s3.objects import files_under
+
+_FORBIDDEN = ("AccessDenied", "NoSuchBucket")
+
+
+@dataclass(frozen=True)
+class RunLogs:
+    profile: RunProfile | None = None
+    cause: Cause | None = None
+    """From the driver's stderr, where there is no profile."""
+    note: str | None = None
+    may_arrive: bool = False
+    """A later look could find more."""
+
+
+def read_run_logs(run: JobRun) -> RunLogs:
+    try:
+        stderr = _driver_stderr(run) if run["state"] == "FAILED" else None
+        prefixes = _prefixes(run)
+        for prefix in prefixes:
+            if profiles := read_profiles(files_under(prefix), stderr):
+                whole = profiles[-1].complete
+                return RunLogs(
+                    profiles[-1], note=None if whole else "The log is cut short.", may_arrive=not whole
+                )
+    except BadInput as error:
+        return RunLogs(note=f"No log: {error}")
+    except ClientError as error:
+        if error_code(error) not in _FORBIDDEN:
+            raise
+        return RunLogs(note="No log: the stack may not read it. Add its prefix to log_prefixes.")
+    cause = cause_in_stderr(stderr) if stderr else None
+    if not prefixes:
+        return RunLogs(cause=cause, note=f"No log: {missing_log_advice(run)}.")
+    note = "No log: none has arrived. Check that the execution role may write to the event log's prefix."
+    return RunLogs(cause=cause, note=note, may_arrive=True)
+
+
+def _prefixes(run: JobRun) -> list[str]:
+    stack, application = deployment.current(), f"spark-{run['id']}"
+    prefixes = []
+    if own_listener := stack.config.profile_prefix:
+        prefixes.append(f"{own_listener.rstrip('/')}/{application}")
+    folder = event_log_dir(run) or ""
+    if folder.startswith(f"{stack.data_uri}/logs/") and folder.endswith("/events"):
+        prefixes.append(f"{folder}/")  # made for this run alone, so EMR's layout there doesn't matter
+    elif folder.startswith(("s3://", "s3a://")):
+        layouts = (
+            application,
+            f"eventlog_v2_{application}",
+            f"{_jobs_path(run)}/sparklogs/",
+            f"{run['id']}/",
+        )
+        prefixes += [f"{folder}/{layout}" for layout in layouts]
+    return prefixes
+
+
+def _driver_stderr(run: JobRun) -> File | None:
+    folder = container_log_dir(run)
+    try:
+        files = list(files_under(f"{folder}/{_jobs_path(run)}/containers/")) if folder else []
+    except ClientError as error:
+        if error_code(error) not in _FORBIDDEN:
+            raise
+        return None
+    return next((file for file in reversed(files) if "-driver" in file.path and "/stderr" in file.path), None)
+
+
+def _jobs_path(run: JobRun) -> str:
+    return f"{run['virtualClusterId']}/jobs/{run['id']}"

@@ -1,0 +1,27 @@
+"""Which execution owns a trigger, and whose turn it is among a job's scheduled runs."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from rightsizer.sizing.model import Occasion
+from rightsizer.store.table import Record
+
+KEPT = timedelta(days=90)
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    execution: str
+    claimed_at: datetime
+    request_uri: str
+    """The user's request, with its dates filled in."""
+    occasion: Occasion
+
+
+def claim_record(job: str, trigger: str) -> Record[Claim]:
+    return Record(Claim, f"job#{job}", f"claim#{trigger}", expires=lambda claim: claim.claimed_at + KEPT)
+
+
+def line_record(job: str) -> Record[list[str]]:
+    """Scheduled executions in order of arrival. The first that still runs has the turn."""
+    return Record(list[str], f"job#{job}", "line")

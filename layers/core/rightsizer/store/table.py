@@ -1,0 +1,140 @@
+"""The one table. Every record is a versioned, compressed JSON document under two keys."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from pynamodb.attributes import BinaryAttribute, NumberAttribute, TTLAttribute, UnicodeAttribute
+from pynamodb.exceptions import PynamoDBException
+from pynamodb.indexes import AllProjection, GlobalSecondaryIndex
+from pynamodb.models import Model
+
+from rightsizer import deployment
+from rightsizer.errors import WorkFailed
+
+FORMAT_VERSION = 1
+INDEX = "listing"
+_MAX_RACES = 20
+T = TypeVar("T")
+
+
+class Listing(GlobalSecondaryIndex["Item"]):
+    """Sparse: it holds the records that name a list, in that list's order."""
+
+    class Meta:
+        index_name = INDEX
+        projection = AllProjection()
+
+    list_name = UnicodeAttribute(hash_key=True)
+    position = UnicodeAttribute(range_key=True)
+
+
+class _DeployedTable:
+    def __get__(self, instance: object, owner: type) -> str:
+        return deployment.current().table
+
+
+class Item(Model):
+    class Meta:
+        table_name: Any = _DeployedTable()
+        max_retry_attempts = 2
+
+    pk = UnicodeAttribute(hash_key=True)
+    sk = UnicodeAttribute(range_key=True)
+    format_version = NumberAttribute(default=FORMAT_VERSION)
+    revision = NumberAttribute(default=1)
+    body = BinaryAttribute(legacy_encoding=False)
+    list_name = UnicodeAttribute(null=True)
+    position = UnicodeAttribute(null=True)
+    expires = TTLAttribute(null=True)
+    listing = Listing()
+
+    def decode(self, kind: type[T]) -> T:
+        if self.format_version > FORMAT_VERSION:
+            raise WorkFailed(
+                f"The record {self.pk} {self.sk} has format version {self.format_version}, "
+                f"and this release reads up to {FORMAT_VERSION}. Upgrade Rightsizer."
+            )
+        return msgspec.json.decode(zlib.decompress(self.body), type=kind)
+
+
+@dataclass(frozen=True)
+class Record(Generic[T]):
+    """One record's address. Every write is conditional on what was read, so none is ever lost."""
+
+    kind: type[T]
+    pk: str
+    sk: str
+    listed_as: Callable[[T], tuple[str, str] | None] = lambda _: None
+    """The list that a value belongs to, and its position there."""
+    expires: Callable[[T], datetime | None] = lambda _: None
+
+    def read(self) -> T | None:
+        item = self._item()
+        return item.decode(self.kind) if item else None
+
+    def require(self) -> T:
+        value = self.read()
+        if value is None:
+            raise WorkFailed(f"The record {self.pk} {self.sk} is gone.")
+        return value
+
+    def create(self, value: T) -> T:
+        """Returns whichever value came first."""
+        return value if self._write(value, None) else self.require()
+
+    def revise(self, edit: Callable[[T | None], T]) -> T:
+        """Calls `edit` again if another writer came between. An unchanged value is not written."""
+        for _ in range(_MAX_RACES):
+            item = self._item()
+            before = item.decode(self.kind) if item else None
+            after = edit(before)
+            if after == before or self._write(after, item):
+                return after
+        raise WorkFailed(f"The record {self.pk} {self.sk} kept changing. Try again.")
+
+    def change(self, **fields: Any) -> T:
+        """Sets fields of a record that exists."""
+
+        def edit(value: Any) -> Any:
+            return msgspec.structs.replace(self.require() if value is None else value, **fields)
+
+        return self.revise(edit)
+
+    def _item(self) -> Item | None:
+        try:
+            return Item.get(self.pk, self.sk, consistent_read=True)
+        except Item.DoesNotExist:
+            return None
+
+    def _write(self, value: T, over: Item | None) -> bool:
+        item = Item(
+            self.pk, self.sk, body=zlib.compress(msgspec.json.encode(value)), expires=self.expires(value)
+        )
+        if listed := self.listed_as(value):
+            item.list_name, item.position = listed
+        if over:
+            item.revision = over.revision + 1
+        try:
+            item.save(condition=Item.revision == over.revision if over else Item.pk.does_not_exist())
+        except PynamoDBException as error:
+            if lost_race(error):
+                return False
+            raise
+        return True
+
+
+def lost_race(error: PynamoDBException) -> bool:
+    return error.cause_response_code == "ConditionalCheckFailedException"
+
+
+def listed(
+    kind: type[T], name: str, *, prefix: str = "", newest_first: bool = False, limit: int | None = None
+) -> Iterator[T]:
+    """A list's records. It can trail the table by a moment."""
+    within = Item.position.startswith(prefix) if prefix else None
+    for item in Item.listing.query(name, within, scan_index_forward=not newest_first, limit=limit):
+        yield item.decode(kind)

@@ -1,0 +1,33 @@
+import click
+
+from rightsizer_tools.cli.run_table import dollars, print_runs, run_document
+from rightsizer_tools.cli.target import DEMO_DATA
+from rightsizer_tools.cli.terminal import err, json_option, out, print_json
+from rightsizer_tools.demo.sizing import run_demo
+from rightsizer_tools.local.spark import has_java
+
+
+@click.command()
+@click.option("--replay", is_flag=True, help="Replay recorded logs in place of running Spark.")
+@json_option
+def command(replay: bool, as_json: bool) -> None:
+    """Watch the stack size real Spark jobs on this machine. It needs Node.js and Java, and no AWS account."""
+    if not replay and not has_java():
+        err.print("Java is not installed, and Spark needs it. Install Java 17 to see real runs.")
+        replay = True
+    if replay:
+        err.print("Recorded logs of these jobs are replayed: no Spark runs.")
+    jobs = run_demo(DEMO_DATA, replay=replay)
+    if as_json:
+        runs = {job: [run_document(stored) for stored in runs] for job, runs in jobs.items()}
+        print_json({"replayed": replay, "jobs": runs})
+        return
+    for job, stored in jobs.items():
+        out.print()
+        print_runs(stored, job)
+    first, *_, last = (each.run for each in jobs["daily-sales"])
+    out.print(
+        f"\nA run of daily-sales went from {dollars(first.cost)} to {dollars(last.cost)} at list prices. "
+        f"Durations are {'replayed' if replay else 'measured on this machine'}, and AWS is simulated.\n"
+        "Next: rightsizer jobs --demo, or rightsizer recommend on your own event logs."
+    )

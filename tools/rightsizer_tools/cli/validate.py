@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from rightsizer.config.loading import load_config
+from rightsizer_tools.cli.target import config_option
+from rightsizer_tools.cli.terminal import json_option, out, print_json
+
+
+@click.command()
+@click.argument("file", type=Path, required=False)
+@config_option
+@json_option
+def command(file: Path | None, config_path: Path, as_json: bool) -> None:
+    """Check the configuration, and name each mistake's key and fix. Nothing is deployed."""
+    config = load_config(file or config_path)
+    scheduled = [name for name, job in config.jobs.items() if job.schedule]
+    if as_json:
+        print_json(
+            {
+                "name": config.name,
+                "jobs": list(config.jobs),
+                "scheduled": scheduled,
+                "flows": list(config.flows),
+            }
+        )
+    else:
+        counts = f"jobs: {len(config.jobs)}, of which scheduled: {len(scheduled)}; flows: {len(config.flows)}"
+        out.print(f"{file or config_path} is valid ({counts}).", soft_wrap=True)

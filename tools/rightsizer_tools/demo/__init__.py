@@ -1,0 +1,1 @@
+"""The demo: its jobs, their configuration and their recorded logs."""

@@ -1,0 +1,136 @@
+"""EMR on EKS, standing in: its API, quota, events and log delivery, around an engine that does the work."""
+
+import gzip
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from rightsizer.aws import client
+from rightsizer.emr.log_settings import container_log_dir, event_log_dir
+from rightsizer.emr.runs import ENDED, JobRun
+from rightsizer.emr.validation import limit_mistakes
+from rightsizer.s3.objects import put_object, split
+from rightsizer_tools.local.calls import refuse
+from rightsizer_tools.local.delivery import EventBus
+from rightsizer_tools.local.timeline import Timeline
+
+START_BURST, STARTS_PER_SECOND = 25, 1
+_PAGE = 50
+
+
+@dataclass(frozen=True)
+class Result:
+    succeeded: bool
+    duration_s: float
+    logs: dict[str, bytes] = field(default_factory=dict)
+    """Event-log files, by their path under the log folder."""
+    stderr: bytes = b""
+    details: str = ""
+    failure_reason: str = "USER_ERROR"
+    log_delay_s: float = 0
+
+
+Engine = Callable[[JobRun], Result]
+
+
+class Emr:
+    def __init__(self, engine: Engine, bus: EventBus, timeline: Timeline) -> None:
+        self.engine = engine
+        self.runs: dict[str, JobRun] = {}
+        self.results: dict[str, Result] = {}
+        self._by_token: dict[str, str] = {}
+        self._bus, self._timeline = bus, timeline
+        self._quota: tuple[float, datetime] = (START_BURST, timeline.now())
+
+    def start_job_run(self, **request: Any) -> dict[str, str]:
+        self._spend_quota()
+        if mistakes := limit_mistakes(request):
+            refuse("ValidationException", mistakes[0], "StartJobRun")
+        token = request.setdefault("clientToken", f"{self._timeline.now()} {len(self.runs)}")
+        if token not in self._by_token:
+            run_id = self._by_token[token] = "0000000" + hashlib.sha256(token.encode()).hexdigest()[:12]
+            run = self.runs[run_id] = request | {
+                "id": run_id,
+                "state": "PENDING",
+                "createdAt": self._timeline.now(),
+            }
+            self._timeline.after(0, partial(self._begin, run))
+        return {"id": self._by_token[token], "virtualClusterId": request["virtualClusterId"]}
+
+    def describe_job_run(self, virtualClusterId: str, id: str) -> dict[str, JobRun]:
+        if self.runs.get(id, {}).get("virtualClusterId") != virtualClusterId:
+            refuse("ResourceNotFoundException", f"Job run {id} doesn't exist", "DescribeJobRun")
+        return {"jobRun": dict(self.runs[id])}
+
+    def list_job_runs(self, virtualClusterId: str, nextToken: str = "0", **filters: Any) -> dict[str, Any]:
+        found = [
+            run
+            for run in reversed(self.runs.values())
+            if run["virtualClusterId"] == virtualClusterId
+            and run["state"] in filters.get("states", [run["state"]])
+            and run["createdAt"] >= filters.get("createdAfter", run["createdAt"])
+        ]
+        end = int(nextToken) + _PAGE
+        page = {"jobRuns": [dict(run) for run in found[end - _PAGE : end]]}
+        return page | ({"nextToken": str(end)} if end < len(found) else {})
+
+    def cancel_job_run(self, virtualClusterId: str, id: str) -> dict[str, str]:
+        if self.describe_job_run(virtualClusterId, id)["jobRun"]["state"] in ENDED:
+            refuse("ValidationException", f"Job run {id} is not in a cancellable state", "CancelJobRun")
+        self.runs[id]["state"] = "CANCEL_PENDING"
+        self._timeline.after(5, partial(self._move, self.runs[id], "CANCELLED"))
+        return {"id": id, "virtualClusterId": virtualClusterId}
+
+    def _spend_quota(self) -> None:
+        left, since = self._quota
+        left = min(START_BURST, left + (self._timeline.now() - since).total_seconds() * STARTS_PER_SECOND)
+        if left < 1:
+            refuse("ThrottlingException", "Rate exceeded", "StartJobRun")
+        self._quota = (left - 1, self._timeline.now())
+
+    def _begin(self, run: JobRun) -> None:
+        if run["state"] == "PENDING":
+            self._move(run, "RUNNING")
+            result = self.results[run["id"]] = self.engine(run)
+            self._timeline.after(result.duration_s, partial(self._finish, run, result))
+
+    def _finish(self, run: JobRun, result: Result) -> None:
+        if run["state"] != "RUNNING":
+            return
+        self._timeline.after(result.log_delay_s, partial(_deliver_logs, run, result))
+        run["stateDetails"] = result.details[:256]
+        if not result.succeeded:
+            run["failureReason"] = result.failure_reason
+        self._move(run, "COMPLETED" if result.succeeded else "FAILED")
+
+    def _move(self, run: JobRun, state: str) -> None:
+        if run["state"] in ENDED:
+            return
+        run["state"] = state
+        if state in ENDED:
+            run["finishedAt"] = self._timeline.now()
+        detail = {key: run[key] for key in ("id", "name", "virtualClusterId", "state") if key in run}
+        self._bus.put("aws.emr-containers", "EMR Job Run State Change", detail)
+
+
+def _deliver_logs(run: JobRun, result: Result) -> None:
+    files = {}
+    if folder := event_log_dir(run):
+        files |= {f"{folder}/{name}": body for name, body in result.logs.items()}
+    if (folder := container_log_dir(run)) and result.stderr:
+        pod = f"containers/spark-{run['id']}/spark-{run['id']}-driver"
+        files[f"{folder}/{run['virtualClusterId']}/jobs/{run['id']}/{pod}/stderr.gz"] = gzip.compress(
+            result.stderr
+        )
+    for uri, body in files.items():
+        if uri.startswith(("s3://", "s3a://")):
+            upload(uri, body)
+
+
+def upload(uri: str, body: bytes) -> None:
+    """Makes the bucket too, which in the user's account exists already."""
+    client("s3").create_bucket(Bucket=split(uri)[0])
+    put_object(uri, body)

@@ -1,0 +1,76 @@
+"""Holding each handler to its synthesised role. moto's own enforcement denies valid grants."""
+
+from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from rightsizer_tools.local.calls import Call, refuse
+from rightsizer_tools.local.isolation import ACCOUNT, REGION
+
+Params = dict[str, Any]
+_PREFIXES = {"stepfunctions": "states", "kinesisanalyticsv2": "kinesisanalytics"}
+_S3_ACTIONS = {"ListObjectsV2": "ListBucket", "HeadObject": "GetObject"}
+_CONDITION_KEYS = {"emr-containers:ExecutionRoleArn": "executionRoleArn", "s3:prefix": "Prefix"}
+
+
+def arn(service: str, resource: str) -> str:
+    return f"arn:aws:{service}:{REGION}:{ACCOUNT}:{resource}"
+
+
+def _within(parent: str, kind: str, child: str | None) -> str:
+    return f"{parent}/{kind}/{child}" if child else parent
+
+
+RESOURCES: dict[str, Callable[[Params], str]] = {
+    "s3": lambda p: "arn:aws:s3:::" + "/".join(filter(None, (p["Bucket"], p.get("Key")))),
+    "dynamodb": lambda p: arn("dynamodb", _within(f"table/{p['TableName']}", "index", p.get("IndexName"))),
+    "emr-containers": lambda p: arn(
+        "emr-containers", _within(f"/virtualclusters/{p['virtualClusterId']}", "jobruns", p.get("id"))
+    ),
+    # The local task token starts with its state machine's ARN.
+    "stepfunctions": lambda p: p.get("executionArn") or p.get("stateMachineArn") or p["taskToken"].split()[0],
+    "sns": lambda p: p["TopicArn"],
+    "sqs": lambda p: arn("sqs", p["QueueUrl"].rpartition("/")[2]),
+}
+"""By service, the resource that a call acts on. Other services' calls need a grant on `*`."""
+
+
+class Iam:
+    def __init__(self, statements: Mapping[str, list[Params]]) -> None:
+        self._statements = statements
+        self.denied: list[str] = []
+
+    def __call__(self, call: Call, proceed: Callable[[], Any]) -> Any:
+        if call.caller:
+            operation = _S3_ACTIONS.get(call.operation, call.operation)
+            action = f"{_PREFIXES.get(call.service, call.service)}:{operation}"
+            resource = RESOURCES.get(call.service, lambda _: "*")(call.params)
+            if not any(
+                _allows(each, action, resource, call.params) for each in self._statements[call.caller]
+            ):
+                self.denied.append(f"{call.caller} may not {action} on {resource}")
+                refuse(
+                    "AccessDenied" if call.service == "s3" else "AccessDeniedException",
+                    self.denied[-1],
+                    call.operation,
+                )
+        return proceed()
+
+
+def _allows(statement: Params, action: str, resource: str, params: Params) -> bool:
+    return (
+        statement["Effect"] == "Allow"
+        and _matches(action, statement["Action"])
+        and _matches(resource, statement["Resource"])
+        and all(
+            _matches(params.get(_CONDITION_KEYS[key], ""), allowed)
+            for condition in statement.get("Condition", {}).values()
+            for key, allowed in condition.items()
+        )
+    )
+
+
+def _matches(value: str, patterns: str | list[str]) -> bool:
+    return any(
+        fnmatchcase(value, pattern) for pattern in ([patterns] if isinstance(patterns, str) else patterns)
+    )

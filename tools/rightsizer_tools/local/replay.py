@@ -1,0 +1,53 @@
+"""Recorded logs in Spark's place, for fast tests and machines without Java. Nothing is run."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import zstandard
+from rightsizer.sizing.size import size_of
+
+from rightsizer.emr.request import properties_of
+from rightsizer.emr.runs import JobRun
+from rightsizer.eventlog.properties import sizing_properties
+from rightsizer.sizing.model import Request
+from rightsizer_tools.local.emr import Result
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Plays the recording with the most heap that the run has. Only the heap changes what happens."""
+
+    folder: Path
+    """Holds one job's logs, as `<heap>m.zstd`."""
+
+    def __call__(self, run: JobRun) -> Result:
+        heap = size_of(Request(properties=properties_of(run))).heap_mib
+        recorded = sorted(int(path.stem.removesuffix("m")) for path in self.folder.glob("*m.zstd"))
+        return replay(
+            self.folder / f"{max((each for each in recorded if each <= heap), default=recorded[0])}m.zstd",
+            run,
+        )
+
+
+def replay(log: Path, run: JobRun) -> Result:
+    """The recording, relabelled as this run at its requested size."""
+    with zstandard.open(log, "rt", encoding="utf-8") as lines:
+        events: list[dict[str, Any]] = [json.loads(line) for line in lines]
+    by_kind = {event["Event"].removeprefix("SparkListener"): event for event in events}
+    by_kind["ApplicationStart"]["App ID"] = f"spark-{run['id']}"
+    properties = by_kind["EnvironmentUpdate"]["Spark Properties"]
+    for key in [*sizing_properties(properties), "spark.master"]:
+        del properties[key]
+    properties |= {key: value for key, value in properties_of(run).items() if key.startswith("spark.")}
+    events = [event for event in events if event["Event"] != "SparkListenerResourceProfileAdded"]
+    return Result(
+        succeeded=by_kind["JobEnd"]["Job Result"]["Result"] == "JobSucceeded",
+        duration_s=(by_kind["ApplicationEnd"]["Timestamp"] - by_kind["ApplicationStart"]["Timestamp"]) / 1000,
+        logs={
+            f"spark-{run['id']}": "".join(
+                json.dumps(event, separators=(",", ":")) + "\n" for event in events
+            ).encode()
+        },
+    )
