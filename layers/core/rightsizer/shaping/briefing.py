@@ -1,0 +1,75 @@
+"""What the agent is told before a run: its size, and the stages that earlier runs went through.
+
+The agent imports this: standard library only, Python 3.9.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+import zlib
+from typing import NamedTuple
+
+FORMAT_VERSION = 1
+
+
+class PastStage(NamedTuple):
+    """Its id is its place in the run's list of stages."""
+
+    site: int
+    """From `call_site`."""
+    phase: int
+    parents: list[int]
+    tasks: int
+    slots: int
+    """Enough to run it with no delay worth noting. Fewer than `tasks` for a stage of brief tasks."""
+    start_s: float
+    end_s: float
+    reads_shuffle: bool
+
+
+class PastRun(NamedTuple):
+    duration_s: float
+    stages: list[PastStage]
+    """In the order in which they started."""
+
+
+class Limits(NamedTuple):
+    executors: int
+    """The planned size, which is never exceeded."""
+    slots_per_executor: int
+    fewest: int = 1
+    """Executors that earlier runs' shuffle, spill and cache need."""
+    disk_bytes: int = 8 * 2**30
+    """Of shuffle and spilled blocks on each executor that stays."""
+    cache_bytes: int = 2**30
+    """Of cached blocks in the memory of each executor that stays."""
+    pod_start_s: float = 60.0
+    valleys: bool = True
+    estimator: str = "antichain"
+    period_s: float = 1.0
+
+
+class Briefing(NamedTuple):
+    limits: Limits
+    history: list[PastRun]
+
+    def encode(self) -> str:
+        """As text that EMR accepts in an argument."""
+        document = json.dumps([FORMAT_VERSION, *self], separators=(",", ":"))
+        return base64.b64encode(zlib.compress(document.encode(), 9)).decode()
+
+    @staticmethod
+    def decode(text: str) -> Briefing:
+        version, limits, history = json.loads(zlib.decompress(base64.b64decode(text)))
+        if version != FORMAT_VERSION:
+            raise ValueError(f"the briefing has format {version}, and this agent reads {FORMAT_VERSION}")
+        runs = [PastRun(duration, [PastStage(*stage) for stage in stages]) for duration, stages in history]
+        return Briefing(Limits(*limits), runs)
+
+
+def call_site(stage_name: str) -> int:
+    """A checksum of what stays the same from run to run in a name like `count at /tmp/x1/job.py:12`."""
+    first_line = stage_name.partition("\n")[0]
+    return zlib.crc32(re.sub(r"(?<= at )\S*/|\d+(?= paths)", "", first_line).encode())

@@ -1,0 +1,110 @@
+"""Turns earlier runs' profiles into the agent's briefing."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+from rightsizer.eventlog.profile import RunProfile, Stage
+from rightsizer.shaping.briefing import Briefing, Limits, PastRun, PastStage, call_site
+from rightsizer.shaping.width import end_of, phases
+
+RUNS = 3
+"""How many of the newest runs the agent follows. It keeps what the most demanding of them needs."""
+DELAY_SHARE = 0.01
+"""Of a run's duration: the most that running brief stages on fewer slots may add in all."""
+MIB = 2**20
+
+
+def usable(profiles: Sequence[RunProfile]) -> list[RunProfile]:
+    """The newest runs that went all the way, oldest first. Any other would hide what comes at the end."""
+    return [run for run in profiles if run.whole and run.outcome == "succeeded" and run.stages][-RUNS:]
+
+
+def brief(
+    profiles: Sequence[RunProfile],
+    *,
+    executors: int,
+    slots_per_executor: int,
+    heap_mib: int,
+    disk_bytes: int | None = None,
+    pod_start_s: float | None = None,
+    estimator: str = "antichain",
+) -> Briefing:
+    """The briefing for a run of this size, from the profiles given."""
+    limits = Limits(executors, slots_per_executor, estimator=estimator)
+    written = max((_written_bytes(run) for run in profiles), default=0)
+    cached = max((run.peak_cached_bytes or 0 for run in profiles), default=0)
+    # With no disk size given, stay near what each executor would have held anyway.
+    disk_bytes = disk_bytes or max(limits.disk_bytes, math.ceil(1.25 * written / executors))
+    # The part of the heap from which running tasks can't evict blocks, at Spark's default fractions.
+    cache_bytes = max(1, int((heap_mib - 300) * 0.6 * 0.5)) * MIB
+    limits = limits._replace(
+        fewest=max(1, math.ceil(written / disk_bytes), math.ceil(cached / cache_bytes)),
+        disk_bytes=disk_bytes,
+        cache_bytes=cache_bytes,
+        pod_start_s=pod_start_s or max([limits.pod_start_s, *map(_pod_start_s, profiles)]),
+        # Cached blocks stay where they were moved, so executors that came back would find none.
+        valleys=all(run.peak_cached_bytes == 0 for run in profiles),
+    )
+    return Briefing(limits, [_past_run(run, executors * slots_per_executor) for run in profiles])
+
+
+def _written_bytes(run: RunProfile) -> int:
+    """Shuffle files stay to the end. Spill goes with its task, so only the largest stage's counts."""
+    spill = max((stage.disk_spill_bytes or 0 for stage in run.stages), default=0)
+    return (run.shuffle_write_bytes or 0) + spill
+
+
+def _pod_start_s(run: RunProfile) -> float:
+    first = sorted(executor.added_s for executor in run.executors)[: run.executors_peak]
+    return statistics.median(first) if first else 0
+
+
+def _past_run(run: RunProfile, planned_slots: int) -> PastRun:
+    firsts: dict[int, tuple[int, Stage]] = {}
+    ends = {stage.id: end_of(stage, run) for stage in sorted(run.stages, key=lambda stage: stage.attempt)}
+    for number, phase in enumerate(phases(run)):
+        for stage in phase:
+            firsts.setdefault(stage.id, (number, stage))
+    place = {stage_id: index for index, stage_id in enumerate(firsts)}
+    duration_s = max([run.duration_s or 0, *ends.values()])
+    slots = _enough_slots([stage for _, stage in firsts.values()], planned_slots, DELAY_SHARE * duration_s)
+    stages = [
+        PastStage(
+            site=call_site(stage.name),
+            phase=number,
+            parents=[place[parent] for parent in stage.parents if parent in place],
+            tasks=max(1, stage.planned_tasks),
+            slots=enough,
+            start_s=round(stage.submitted_s, 1),
+            end_s=round(ends[stage.id], 1),
+            reads_shuffle=bool(stage.shuffle_read_bytes),
+        )
+        for (number, stage), enough in zip(firsts.values(), slots, strict=True)
+    ]
+    return PastRun(round(duration_s, 1), stages)
+
+
+def _enough_slots(stages: Sequence[Stage], planned_slots: int, budget_s: float) -> list[int]:
+    """Slots for each stage, such that a last stage of 200 tiny tasks does not hold 200 slots all run long.
+
+    A stage on `s` slots ends at most its work ÷ `s` later than on any number. Every stage gets the same
+    allowance for that, halved until the delays fit the budget together.
+    """
+    tasks = [max(1, stage.planned_tasks) for stage in stages]
+    work_s = [sum(ms * count for ms, count in stage.task_ms) / 1000 for stage in stages]
+    allowance_s = budget_s
+    while allowance_s > 0.001:
+        slots = [
+            min(count, math.ceil(work / allowance_s)) if work else count
+            for count, work in zip(tasks, work_s, strict=True)
+        ]
+        delay_s = sum(
+            work / given
+            for count, work, given in zip(tasks, work_s, slots, strict=True)
+            if given < min(count, planned_slots)
+        )
+        if delay_s <= budget_s:
+            return slots
+        allowance_s /= 2
+    return tasks
