@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from benchmarks.sizing import compare, descent, prediction, speed
+from benchmarks.sizing import compare, descent, prediction, speed, validation
 from benchmarks.sizing.catalogue import HELD_OUT_JOBS, TUNING_JOBS
 from benchmarks.sizing.fleet import fleet
 from benchmarks.sizing.loop import STARTS, Job, play
 from benchmarks.sizing.recordings import FOLDER, ReplayedJob
+from rightsizer.sizing.size import describe
 
-PARTS = ("replay", "fleet", "prediction", "speed")
+PARTS = ("replay", "fleet", "validation", "prediction", "speed")
 PUBLIC = Path(__file__).parents[3] / "shared/data/public"
 
 
@@ -70,6 +71,8 @@ def main(
             prediction.print_predictions("Recorded sweeps", prediction.recorded_sweeps())
         if public.is_dir():
             prediction.print_predictions("Public tables", prediction.public_sweeps(public / "runtimes"))
+    if "validation" in parts:
+        validation.print_errors(public)
     if "speed" in parts:
         speed.print_speed(public)
 
@@ -80,8 +83,8 @@ def _each(jobs: list[Job], name: str, starts: tuple[str, ...], heap_only: bool) 
     for (job, start), days in loops.items():
         result, last = compare.score([days]), days[-1].choices[-1].size
         print(
-            f"{job:20}{start:10}{result.excess:7.1%} over, {result.failures} failed, {result.in_budget:4.0%} in budget,"
-            f" ends on {last.executors} × {last.cores} cores, {last.heap_mib}+{last.overhead_mib} MiB"
+            f"{job:20}{start:10}{result.excess:7.1%} over, {result.failures} failed, "
+            f"{result.in_budget:4.0%} in budget, ends on {describe(last)}"
         )
     compare.print_rows([compare.row_of(name, "", loops)])
 
@@ -92,12 +95,12 @@ def _explain(jobs: list[Job], name: str, starts: tuple[str, ...], heap_only: boo
         for start in (job.start(STARTS[start]) for start in starts):
             for number, day in enumerate(play(job, make(start, heap_only), start)):
                 print(
-                    f"Run {number}: {day.cost / day.limit:.2f} × limit, {day.failures} failed{', SLOW' * day.slow}"
+                    f"Run {number}: {day.cost / day.limit:.2f} × limit, {day.failures} failed",
+                    "SLOW" * day.slow,
                 )
                 for choice in day.choices:
-                    size = choice.size
                     print(
-                        f"  {size.executors} × {size.cores} cores, {size.heap_mib}+{size.overhead_mib} MiB.",
+                        f"  {describe(choice.size)}.",
                         *choice.reasons,
                     )
 

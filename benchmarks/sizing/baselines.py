@@ -27,6 +27,7 @@ class Static:
     a retry gets the request's executors and at least its heap, and half as much again as failed."""
 
     recovers = False
+    reads_stages = False
 
     def __init__(self, start: Size, heap_only: bool) -> None:
         self.start = self.size = self.advice = start
@@ -101,12 +102,12 @@ class EmrAdvisor(Static):
     def __init__(self, start: Size, heap_only: bool, gain: float, margin: float, rerun: bool) -> None:
         super().__init__(start, heap_only)
         self.gain, self.margin, self.rerun = gain, margin, rerun
-        self.advised = False
+        self.reads_stages = True
 
     def advise(self, profile: RunProfile) -> Size:
-        if self.advised and not self.rerun:
+        if not self.reads_stages:
             return self.size
-        self.advised = True
+        self.reads_stages = self.rerun
         cores = self.start.cores
         counts = np.arange(1.0, 129)
         durations = durations_on(profile, counts * cores)
@@ -177,7 +178,7 @@ class QLearning(Static):
         if profile.outcome == "succeeded":
             self.state = reached
             self.values[reached].setdefault((0, 0), reward / (1 - self.discount))
-        self.move = self._next_move()
+        self.move = self._next_move() if profile.outcome == "succeeded" else self._escape()
         self.advice = self._size_at(self.state[0] + self.move[0], self.state[1] + self.move[1])
 
     def _reward(self, profile: RunProfile) -> float:
@@ -188,6 +189,12 @@ class QLearning(Static):
         cost = duration * self.size.executors * pod
         self.first = self.first or (duration, cost)
         return 1 - cost / self.first[1] - (duration > self.first[0] * (1 + MAX_SLOWDOWN))
+
+    def _escape(self) -> tuple[int, int]:
+        """Back to the last size, or to more heap if that is what failed."""
+        if self.move[1] >= 0:
+            self.state = (self.state[0], self.state[1] + 1)
+        return (0, 0)
 
     def _next_move(self) -> tuple[int, int]:
         moves = [move for move in self.MOVES if not (self.heap_only and move[0])]

@@ -95,9 +95,8 @@ def best_rows(rows: Sequence[Row], start: str | None = None) -> Iterator[tuple[R
 
 def print_rows(rows: Sequence[Row]) -> None:
     for start in (None, *rows[0].by_start):
-        print(
-            f"\n{'From ' + start if start else 'All starts':18} over limit  failed  by shrink  in budget  converged  in runs"
-        )
+        title = f"From {start}" if start else "All starts"
+        print(f"\n{title:18} over limit  failed  by shrink  in budget  converged  in runs")
         for row, result in best_rows(rows, start):
             runs = "-" if result.runs_to_converge is None else f"{result.runs_to_converge:g}"
             print(
@@ -116,7 +115,8 @@ def _print_verdict(scored: list[tuple[Row, Score]]) -> None:
             row, best = min(rivals, key=lambda rival: rival[1].excess)
             share = f"{own.excess / best.excess:.2f} of" if best.excess > 0 else "against"
             print(
-                f"  {own.excess:.1%} is {share} {best.excess:.1%}, the best that {label}: {row.strategy} {row.settings}"
+                f"  {own.excess:.1%} is {share} {best.excess:.1%}, the best that {label}: "
+                f"{row.strategy} {row.settings}"
             )
         elif len(scored) > len(OURS):
             print(f"  no baseline {label}")

@@ -19,6 +19,7 @@ class Descent:
     heaps: list[int]
     final: Size
     """Chosen after eight runs."""
+    conf: dict[str, str]
     best: Size
     excess: float
     shrink_failures: int
@@ -32,6 +33,7 @@ def descend(job: ReplayedJob, rerunnable: bool) -> Descent:
         rerunnable=rerunnable,
         heaps=[day.choices[0].size.heap_mib * (-1 if day.failures else 1) for day in days],
         final=final,
+        conf=days[RUNS].choices[-1].conf,
         best=job.best(),
         excess=days[RUNS].cost / job.cost(RUNS, job.best()) - 1,
         shrink_failures=sum(day.shrink_failed for day in days),

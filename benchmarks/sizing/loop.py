@@ -25,6 +25,9 @@ class Choice:
 
 
 class Strategy(Protocol):
+    reads_stages: bool
+    """Building a profile's stages is most of the simulator's work."""
+
     def choose(self, request: Request, occasion: Occasion) -> Choice: ...
 
     def learn(self, profile: RunProfile) -> None:
@@ -42,7 +45,7 @@ class Job(Protocol):
 
     def occasion(self, day: int) -> Occasion: ...
 
-    def run(self, day: int, size: Size, properties: dict[str, str]) -> RunProfile: ...
+    def run(self, day: int, size: Size, properties: dict[str, str], with_stages: bool) -> RunProfile: ...
 
     def cost(self, day: int, size: Size) -> float: ...
 
@@ -80,7 +83,7 @@ def _play_day(job: Job, strategy: Strategy, start: Size, day: int) -> Day:
     choices, failures, cost, slow = [], 0, 0.0, False
     for attempt in range(ATTEMPTS):
         choice = strategy.choose(request, replace(job.occasion(day), retry=attempt > 0))
-        profile = job.run(day, choice.size, request.properties | choice.conf)
+        profile = job.run(day, choice.size, request.properties | choice.conf, strategy.reads_stages)
         started_at = job.occasion(day).logical_date.replace(hour=1 + attempt)
         strategy.learn(replace(profile, app_id=f"{job.name}-{day}-{attempt}", started_at=started_at))
         choices.append(choice)

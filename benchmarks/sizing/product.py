@@ -10,6 +10,8 @@ from rightsizer.sizing.summary import summarise
 
 
 class Product:
+    reads_stages = True
+
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.history: list[Run] = []

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
@@ -58,7 +58,8 @@ class SimulatedJob:
 
     def __post_init__(self) -> None:
         self.days = len(self.dates)
-        self.outcomes = cache(self._outcomes)
+        self._task_s = (self.tasks * self.graph.mean_s * self.work).sum(axis=0)
+        self.outcomes = lru_cache(512)(self._outcomes)
         self.needed = self._needed()
 
     def start(self, factor: float) -> Size:
@@ -94,12 +95,13 @@ class SimulatedJob:
         durations, costs = self._hindsight
         return float(costs[day][durations[day] <= longest_s].min())
 
-    def run(self, day: int, size: Size, properties: dict[str, str]) -> RunProfile:
+    def run(self, day: int, size: Size, properties: dict[str, str], with_stages: bool) -> RunProfile:
         outcomes = self.outcomes(size)
         cause, duration_s = outcomes.causes[day], float(outcomes.duration_s[day])
-        stages = [stage for stage in self._stages(day, size) if (stage.completed_s or 0) <= duration_s]
-        run_ms = sum(stage.run_time_ms or 0 for stage in stages)
-        gc_ms = sum(stage.gc_time_ms or 0 for stage in stages)
+        planned = self._stages(day, size) if with_stages else []
+        stages = [stage for stage in planned if (stage.completed_s or 0) <= duration_s]
+        run_ms = int(self._task_s[day] * outcomes.stretch[day] * 1000 * (FAILS_AFTER if cause else 1))
+        gc_ms = int(run_ms * outcomes.memory.gc_share[day])
         input_bytes = int(self.volume[day] * USUAL_INPUT_BYTES * (FAILS_AFTER if cause else 1))
         added_s = float(outcomes.ready_s[day])
         return RunProfile(
@@ -146,7 +148,9 @@ class SimulatedJob:
         ended = schedule(self.graph, size.executors * size.cores, self.tasks, self.work * stretch)[1]
         peak_mib = np.minimum(memory.peak_mib * self.peak_noise, 0.92 * size.heap_mib)
         rss_mib = np.minimum(1.15 * peak_mib, size.heap_mib) + self._native_mib(size.cores)
-        causes = [self._cause(size, *day) for day in zip(memory.pressure, rss_mib, strict=True)]
+        causes = [
+            self._cause(size, *day) for day in zip(memory.pressure.tolist(), rss_mib.tolist(), strict=True)
+        ]
         paid = np.array([FAILS_AFTER if cause else 1 for cause in causes])
         duration_s = ready_s + ended.max(axis=0) * paid + 1
         executors = size.executors * pod_price(size.cores, size.heap_mib + size.overhead_mib)

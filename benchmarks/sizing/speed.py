@@ -16,7 +16,7 @@ from benchmarks.sizing.recordings import FIRST_DAY
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.history import remember
-from rightsizer.sizing.model import Occasion, Request, Run
+from rightsizer.sizing.model import Decision, Occasion, Request, Run
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.size import size_of
 from rightsizer.sizing.summary import summarise
@@ -46,22 +46,21 @@ def print_speed(public: Path) -> None:
     profile = replace(profile, properties=request.properties, asked=None)
     summarise_s = best_time(lambda: summarise(profile, Policy(), [], request=request), 5)
     print(
-        f"\nA log of {len(profile.stages)} stages: {read_s * 1e3:.0f} ms to read, {summarise_s * 1e3:.0f} ms to summarise"
+        f"\nA log of {len(profile.stages)} stages: {read_s * 1e3:.0f} ms to read, "
+        f"{summarise_s * 1e3:.0f} ms to summarise"
     )
-    print("runs so far  kept  decision  of reading 90 logs  chose")
+    print("runs so far  kept  decision  of reading 90 logs")
     for age, history in _histories(profile, request).items():
         occasion = Occasion(logical_date=FIRST_DAY + timedelta(days=age))
 
         stored = msgspec.json.encode(history)
 
-        def decision(stored: bytes = stored, occasion: Occasion = occasion) -> str:
+        def decision(stored: bytes = stored, occasion: Occasion = occasion) -> Decision:
             runs = msgspec.json.decode(stored, type=list[Run])
-            return decide(request, runs, Policy(), occasion, occasion.logical_date).reasons[0]
+            return decide(request, runs, Policy(), occasion, occasion.logical_date)
 
         decide_s = best_time(decision, 20)
-        print(
-            f"{age:11} {len(history):5} {decide_s * 1e3:6.1f} ms {decide_s / (90 * read_s):19.3%}  {decision()}"
-        )
+        print(f"{age:11} {len(history):5} {decide_s * 1e3:6.1f} ms {decide_s / (90 * read_s):19.3%}")
 
 
 def _histories(profile: RunProfile, request: Request) -> dict[int, list[Run]]:
