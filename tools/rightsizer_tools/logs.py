@@ -129,7 +129,7 @@ def _stderrs_for(name: str, neighbours: list[str]) -> list[str]:
     stderrs = [each for each in neighbours if is_stderr(each)]
     others = find_logs(File(f"./{each}", 0, BytesIO) for each in neighbours if stem(each) != stem(name))
     app = stem(name).removeprefix("eventlog_v2_")
-    return [each for each in stderrs if app in each or not others]
+    return [each for each in stderrs if stem(each)[: -len(".stderr")] in (app, stem(name)) or not others]
 
 
 def _s3_files(uri: str) -> list[File]:

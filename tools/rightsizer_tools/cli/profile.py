@@ -2,6 +2,7 @@
 
 import click
 
+from rightsizer.eventlog.document import schema
 from rightsizer.eventlog.profile import Cause, RunProfile, Stage
 from rightsizer_tools.cli.terminal import json_option, out, print_json, print_table, printable
 from rightsizer_tools.logs import load_profiles
@@ -21,9 +22,23 @@ _CAUSES: dict[Cause, str] = {
 }
 
 
+def _print_schema(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        print_json(schema())
+        context.exit()
+
+
 @click.command()
 @click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 @json_option
+@click.option(
+    "--schema",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_schema,
+    help="Print the profile's JSON schema.",
+)
 def command(logs: tuple[str, ...], as_json: bool) -> None:
     """Show what a run used, and how it ended.
 

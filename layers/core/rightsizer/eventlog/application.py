@@ -6,12 +6,13 @@ from operator import attrgetter
 from rightsizer.eventlog import environment, events
 from rightsizer.eventlog.cache import Cache
 from rightsizer.eventlog.executors import Executors, Process, most_at_once
-from rightsizer.eventlog.failures import DriverReport, by_gravity, cause_in_text
 from rightsizer.eventlog.outcome import Actions
 from rightsizer.eventlog.profile import Cause, RunProfile
 from rightsizer.eventlog.properties import sizing_properties
 from rightsizer.eventlog.stages import Stages, counted
+from rightsizer.eventlog.stderr import DriverReport
 from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.wordings import by_gravity, cause_of_exception
 
 
 class Application:
@@ -129,7 +130,7 @@ class Application:
             process.lost_tasks = True
             process.lose(end.loss_reason or "")
         elif end.reason == "ExceptionFailure":
-            self._trouble.add(cause_in_text(f"{end.class_name}: {end.description}") or "application")
+            self._trouble.add(cause_of_exception(f"{end.class_name}: {end.description}"))
 
     def profile(self, damage: list[str], driver: DriverReport) -> RunProfile:
         timeline, actions, workers = self._timeline, self._actions, self._executors.workers
@@ -142,6 +143,11 @@ class Application:
         if complete and timeline.start and actions.jobs and not executors and not self._total("run_time_ms"):
             trouble.add("capacity")
         outcome, failure = actions.ending(complete, self._exit_code, driver, trouble)
+        trouble |= actions.trouble - {"unknown"}
+        if failure:
+            trouble.add(failure)
+        if driver.out_of_memory:
+            trouble.add("driver_oom")
         if timeline.start is None:
             damage = [*damage, "the application's start is missing"]
         elif not damage and self._stages.lack_events():
@@ -163,9 +169,7 @@ class Application:
             damage=damage,
             outcome=outcome,
             failure=failure,
-            trouble=by_gravity(
-                ((trouble | actions.trouble | driver.seen) - {"unknown"}) | ({failure} if failure else set())
-            ),
+            trouble=by_gravity(trouble),
             duration_s=timeline.seconds(timeline.end or timeline.latest) if timeline.origin else None,
             properties=properties,
             asked=None if asked == properties else asked,

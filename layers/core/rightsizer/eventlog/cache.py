@@ -77,10 +77,10 @@ class Cache:
         if self._peak:
             return self._peak
         held = [
-            (process.added / 1, process.removed, process.peak.storage + process.peak.off_heap_storage)
+            (process.added, process.removed, process.peak.storage + process.peak.off_heap_storage)
             for process in executors.workers or [executors.driver]
         ]
-        return most_at_once(list(held)) or None
+        return most_at_once(held) or None
 
     def evicted(self, executors: Executors) -> bool | None:
         if self._evicted:

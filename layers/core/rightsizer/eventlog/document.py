@@ -9,6 +9,7 @@ from rightsizer.errors import BadInput
 from rightsizer.eventlog import limits
 from rightsizer.eventlog.profile import FORMAT_VERSION, RunProfile
 from rightsizer.eventlog.properties import sizing_properties
+from rightsizer.eventlog.stages import call_site
 
 
 class _Marks(msgspec.Struct):
@@ -32,7 +33,9 @@ def read_document(pieces: Iterable[bytes]) -> list[RunProfile]:
             )
     text = text.removeprefix(b"\xef\xbb\xbf").strip()
     try:
-        items = msgspec.json.decode(text if text.startswith(b"[") else b"[%b]" % text, type=list[msgspec.Raw])
+        items = msgspec.json.decode(
+            text if text.startswith(b"[") else b"[" + text + b"]", type=list[msgspec.Raw]
+        )
         marks = [msgspec.json.decode(item, type=_Marks) for item in items]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         if b'"outcome"' in text and b'"complete"' in text:
@@ -56,6 +59,7 @@ def _profile(item: msgspec.Raw, marks: _Marks) -> RunProfile:
     profile.properties = sizing_properties(profile.properties)
     profile.asked = profile.asked and sizing_properties(profile.asked)
     for stage in profile.stages:
+        stage.name = call_site(stage.name)
         stage.task_ms.sort(reverse=True)
     return profile
 

@@ -18,7 +18,8 @@ _NOT_TUNING = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_VALUE = re.compile(r"-?\d{1,12}(\.\d+)?[a-zA-Z]{0,3}|[A-Za-z_.,$]+\d{0,2}|emr-[\w.-]+")
-_CODE = ("spark.jars", "spark.jars.packages", "spark.submit.pyFiles", "spark.kubernetes.container.image")
+_CODE = ("spark.jars", "spark.jars.packages", "spark.submit.pyFiles")
+_IMAGES = ("spark.kubernetes.container.image", "spark.kubernetes.executor.container.image")
 _COLLECTOR = re.compile(r"-XX:\+Use\w+GC\b")
 _MIB = {"k": 2**-10, "m": 1, "g": 2**10, "t": 2**20}
 
@@ -36,6 +37,7 @@ def settings_digest(properties: Mapping[str, str], spark_version: str | None) ->
         # Folders and query strings are temporary, or signed. Shaping adds a file of its own.
         names = (path.partition("?")[0].rpartition("/")[2] for path in properties.get(key, "").split(","))
         settings[key] = ",".join(sorted(job_key(name) for name in names if name and "rightsizer" not in name))
+    settings |= {key: properties.get(key, "").rpartition("/")[2] for key in _IMAGES}
     settings["collector"] = " ".join(
         _COLLECTOR.findall(properties.get("spark.executor.extraJavaOptions", ""))
     )

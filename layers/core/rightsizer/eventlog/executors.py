@@ -1,12 +1,13 @@
 """When executors came and went, and the memory that they and the driver used."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rightsizer.eventlog import events
-from rightsizer.eventlog.failures import cause_of_loss
 from rightsizer.eventlog.profile import Cause, Executor
 from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.wordings import cause_of_loss
 
 DRIVER = "driver"
 
@@ -87,7 +88,8 @@ class Executors:
         for process in self.processes.values():
             if process.lost_tasks:
                 continue
-            if work_ended is not None and (process.removed or 0) >= work_ended:
+            at_shutdown = work_ended is not None and (process.removed or 0) >= work_ended
+            if at_shutdown and process.loss in ("executor_lost", "sigkill", "gc_stall"):
                 process.loss = None
             elif process.loss == "gc_stall":
                 # An idle JVM doesn't stall in garbage collection: its node went silent.
@@ -126,7 +128,7 @@ class Executors:
         ]
 
 
-def most_at_once(spans: list[tuple[float, float | None, int]]) -> int:
+def most_at_once(spans: Sequence[tuple[float, float | None, int]]) -> int:
     """The highest sum of the weights of (start, end, weight) spans."""
     changes = [(start, weight) for start, _, weight in spans]
     changes += [(end, -weight) for _, end, weight in spans if end is not None]

@@ -27,7 +27,7 @@ _VOLATILE = [
     rf"{_RUN_TYPE}{_YEAR}-?{_MONTH}-?{_DAY}{_TIME}(?:(?<=:00)_[a-z0-9]{{8}})?",
     rf"{_HEX}{{8}}(?:[_-]{_HEX}{{4}}){{3}}[_-]{_HEX}{{12}}",
     r"application_\d{13}_\d+|app-\d{14}-\d{4}|(?:jr_|spark-)[0-9a-f]{32,64}|0000000[0-9a-v]{12}",
-    r"(?:(?:run|execution|exec|job|batch|request)[ _-]?id[ =:_#-]{1,2}(?=[a-z]{0,40}\d)[a-z0-9]+)",
+    r"(?:(?:run|execution|exec|batch|request)[ _-]?id[ =:_#-]{1,2}(?=[a-z]{0,40}\d)[a-z0-9]+)",
     r"(?:run|attempt|try|retry)[ =:_#-]{0,2}\d+(?![/.:-]\d|_\d\d)",
     rf"year={_YEAR}[/_ -]month={_SHORT_MONTH}(?:[/_ -]day={_SHORT_DAY})?{_TIME}",
     rf"{_LABEL}{_YEAR}(?P<a>[/._-]){_SHORT_MONTH}(?P=a){_SHORT_DAY}{_TIME}",
@@ -41,8 +41,8 @@ _VOLATILE = [
     rf"(?:{_DAY}{_MONTH}|{_MONTH}{_DAY})20[1-3]\d{_TIME}",
     rf"20[1-3]\d(?:[/._-]?{_MONTH}|[_-]?w[0-5]\d|[_-]?q[1-4])",
     r"(?:1[4-9]|2[01])\d{8}(?:\.\d{1,9}|\d{3}|\d{6}|\d{9})?",
-    # Hashes, and ULIDs. Both digits and letters must occur, which spares words and plain numbers.
-    rf"(?={_HEX}{{0,63}}[a-f]\d)(?={_HEX}{{0,63}}\d[a-f]){_HEX}{{7,64}}|(?=\d{{0,63}}[a-f]){_HEX}{{16,64}}",
+    # Hashes, and ULIDs. A letter must follow a digit, which spares words and numbers such as `c0000123`.
+    rf"(?={_HEX}{{0,63}}\d[a-f]){_HEX}{{8,64}}|(?=\d{{0,63}}[a-f]){_HEX}{{16,64}}",
     r"01[0-9a-hjkmnp-tv-z]{24}",
 ]
 _SEPARATORS = " _-./:#@|,="
@@ -74,6 +74,5 @@ def job_key(name: str) -> str:
 
 
 def _mark(token: re.Match[str]) -> str:
-    bare = token[0].isalnum() and not _DATE.fullmatch(token[0].upper().partition("T")[0])
-    names_data = bare and token[0][0].isdigit() and token[0].isdigit()
-    return token[0] if names_data and _NAMES_DATA.search(token.string, 0, token.start()) else _GAP
+    ambiguous = token[0].isdigit() and not _DATE.fullmatch(token[0])
+    return token[0] if ambiguous and _NAMES_DATA.search(token.string, 0, token.start()) else _GAP

@@ -28,7 +28,7 @@ class Allowance:
             self._left -= len(piece)
             if self._left < 0:
                 raise BadInput(
-                    f"it expands past the limit of {EXPANSION:,} times its size, or {EXPANDED_BYTES >> 30} GiB"
+                    f"it expands past the limit: {EXPANSION:,}× its size, or {EXPANDED_BYTES >> 30} GiB"
                 )
             yield piece
 

@@ -1,16 +1,18 @@
-"""How an application ended. Its log has no such event before Spark 4, so this follows its last actions."""
+"""How an application ended. Its log seldom says, so this follows its last actions."""
 
 import re
 
 from msgspec import Struct
 
 from rightsizer.eventlog import events
-from rightsizer.eventlog.failures import DriverReport, by_gravity, cause_in_text
 from rightsizer.eventlog.profile import Cause, Job, Outcome
+from rightsizer.eventlog.stderr import DriverReport
 from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.wordings import by_gravity, cause_of_exception
 
 _CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled|.{0,200}InterruptedException")
 _SHUT_DOWN = re.compile(r"SparkContext (was|has been) shut ?down|stopped SparkContext")
+_EXITS: dict[int, Cause] = {1: "application", 11: "executor_lost", 52: "driver_oom", 137: "sigkill"}
 
 
 class _Job(Struct, gc=False):
@@ -31,6 +33,8 @@ class Actions:
         """Whether each SQL execution ended without an error."""
         self._failure: Cause | None = None
         """The last failure, unless the program went on from it."""
+        self._failed_query: int | None = None
+        self._job_failed = False
         self._jobs_since_failure: set[int] = set()
 
     def start_job(self, event: events.JobStart, now: int) -> None:
@@ -38,7 +42,7 @@ class Actions:
         number = int(execution) if execution and execution.isdecimal() and len(execution) < 19 else None
         self.jobs[event.job_id] = _Job(now, number)
         self.running.add(event.job_id)
-        if self._failure:
+        if self._failure and (number is None or number != self._failed_query):
             self._jobs_since_failure.add(event.job_id)
 
     def end_job(self, event: events.JobEnd, now: int) -> None:
@@ -47,33 +51,43 @@ class Actions:
         job.completed, job.succeeded = now, event.job_result.result == "JobSucceeded"
         if job.succeeded:
             if event.job_id in self._jobs_since_failure:
-                self._failure = None
-                self._jobs_since_failure.clear()
+                self._go_on()
         elif not self._abandoned(job):
             thrown = event.job_result.exception
-            self._fail((thrown and thrown.message) or "", on_driver=False)
+            self._fail((thrown and thrown.message) or "", job.sql_execution, in_job=True)
 
     def end_query(self, event: events.SqlEvent) -> None:
         self._queries[event.execution_id] = not event.error_message
         if event.error_message:
-            self._fail(event.error_message, on_driver="Job aborted" not in event.error_message)
+            in_job = "Job aborted" in event.error_message or "Lost task" in event.error_message
+            self._fail(event.error_message, event.execution_id, in_job)
+        elif not self._job_failed and event.execution_id > (self._failed_query or 0):
+            # After a failed job this proves nothing: it may be a table dropped on the way out.
+            self._go_on()
+
+    def _go_on(self) -> None:
+        self._failure, self._job_failed = None, False
+        self._jobs_since_failure.clear()
 
     def _abandoned(self, job: _Job) -> bool:
         """Adaptive execution leaves behind jobs that a query turned out not to need."""
         return job.sql_execution is not None and bool(self._queries.get(job.sql_execution))
 
-    def _fail(self, message: str, on_driver: bool) -> None:
-        cause = cause_in_text(message)
-        if cause is None and _SHUT_DOWN.search(message):
+    def _fail(self, message: str, query: int | None, in_job: bool) -> None:
+        cause = cause_of_exception(message)
+        if cause == "application" and _SHUT_DOWN.search(message):
             cause = self._failure or "unknown"
-        elif cause is None and _CANCELLED.match(message):
+        elif cause == "application" and _CANCELLED.match(message):
             return
-        elif cause == "heap_oom" and on_driver and not self._failure:
+        elif not in_job and self._job_failed and self._failure:
+            # A query that fails because its job did may put it more vaguely.
+            cause = self._failure
+        elif not in_job and cause == "heap_oom":
             cause = "driver_oom"
-        # A query that fails because its job did may put it more vaguely.
-        self._failure = cause or (self._failure if on_driver else None) or "application"
+        self._failure, self._failed_query = cause, query
+        self._job_failed |= in_job
         self._jobs_since_failure.clear()
-        self.trouble.add(self._failure)
+        self.trouble.add(cause)
 
     @property
     def unfinished(self) -> bool:
@@ -85,10 +99,7 @@ class Actions:
         """`trouble` is what befell tasks and executors."""
         stated: list[Cause] = [cause for cause in (driver.fatal, self._failure) if cause]
         if exit_code:
-            stated.append(
-                "application" if exit_code == 1 else cause_in_text(f"exit code {exit_code}") or "unknown"
-            )
-            stated[-1] = "driver_oom" if stated[-1] == "heap_oom" else stated[-1]
+            stated.append(_EXITS.get(exit_code, "unknown"))
         if not complete and self._jobs_since_failure and not driver.fatal:
             return "unknown", None
         if not stated:

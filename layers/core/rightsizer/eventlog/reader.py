@@ -15,12 +15,12 @@ from typing import IO
 from rightsizer.errors import BadInput
 from rightsizer.eventlog.codecs import Corrupt, decompress
 from rightsizer.eventlog.document import read_document
-from rightsizer.eventlog.failures import DriverReport, read_stderr
 from rightsizer.eventlog.files import File
 from rightsizer.eventlog.layout import Log, find_logs
 from rightsizer.eventlog.limits import Allowance, whole_lines
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.eventlog.replay import Replay
+from rightsizer.eventlog.stderr import DriverReport, read_stderr
 
 _EVENT = re.compile(rb'"Event"\s*:\s*"')
 _SNIFF_BYTES = 32 * 1024

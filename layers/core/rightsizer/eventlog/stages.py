@@ -55,8 +55,7 @@ class Stages:
         attempt = self.attempt(info.stage_id, info.stage_attempt_id)
         if attempt.planned_tasks is None:
             self._note_rdd(info)
-            site = _CALL_SITE.fullmatch(info.stage_name)
-            attempt.name = site[1] + site[2] if site else ""
+            attempt.name = call_site(info.stage_name)
             attempt.parents = self._producers(info)
             attempt.planned_tasks = info.number_of_tasks
             attempt.submitted = now
@@ -121,6 +120,11 @@ def _stage(key: tuple[int, int], attempt: Attempt, timeline: Timeline) -> Stage:
         disk_spill_bytes=counted(tasks.disk_spill_bytes),
         peak_task_memory_bytes=tasks.peak_memory_bytes,
     )
+
+
+def call_site(name: str) -> str:
+    site = _CALL_SITE.fullmatch(name)
+    return site[1] + site[2] if site else ""
 
 
 def counted(total: int | None) -> int | None:

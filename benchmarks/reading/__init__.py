@@ -1,0 +1,1 @@
+"""How fast event logs are read, and in how much memory."""
