@@ -11,14 +11,19 @@ from rightsizer.sizing.case import Case, used
 from rightsizer.sizing.cost import cost_of
 from rightsizer.sizing.duration import mean_executors, predict
 from rightsizer.sizing.limits import Limit, span
-from rightsizer.sizing.memory import LADDER, beyond_heap, cache_room, overhead_for
+from rightsizer.sizing.memory import LADDER, beyond_heap, cache_room, memory_runs, overhead_for
 from rightsizer.sizing.model import Size
 from rightsizer.sizing.pace import Pace
 from rightsizer.sizing.size import UNBOUNDED, describe, slots_of, slots_per_executor, spelled, storage_mib
 
-HEADROOM = 0.2
-"""The share of the slowdown budget that a new size must leave unused. The current one may use it all."""
+HEADROOM = 0.3
+"""The share of the slowdown budget that a new size must leave unused. The current one leaves half that."""
 WORTH_A_CHANGE = 0.01
+"""The least saving, as a share of the cost, for which a size is changed."""
+WORTH_A_RISK = 0.01
+"""What an untried heap must save beyond that, for a job that can't be rerun."""
+WORTH_OF_TIME = 0.1
+"""A run that is 10% slower must cost at least 1% less."""
 WORTH_MORE_SLOTS = 0.1
 """More slots than were asked for rarely pay as well as a replay says, so they must promise this much."""
 
@@ -38,19 +43,28 @@ class Auto:
         self.outside_mib = beyond_heap(case)
         self.cache_mib = cache_room(case)
         self.budget = self._budget()
+        sizes = (run.size for run in memory_runs(case))
+        self.smallest = min(sizes, key=lambda size: (size.heap_mib, -size.cores), default=case.last_good)
+        """The size with the least heap that has run."""
 
     def choose(self) -> tuple[Size, list[str]]:
         good = self.case.last_good
         overhead = max(good.overhead_mib, overhead_for(self.case, good.heap_mib, self.outside_mib))
-        own, stay = self._option(self.case.asked), self._option(replace(good, overhead_mib=overhead))
-        options = [own, *(option for option in map(self._option, self._sizes()) if self._fits(option.size))]
+        own, stay = (
+            self._option(self._limited(size))
+            for size in (self.case.asked, replace(good, overhead_mib=overhead))
+        )
+        options = [
+            own,
+            *map(self._option, filter(self._fits, dict.fromkeys(map(self._limited, self._sizes())))),
+        ]
 
         strict = self.budget - HEADROOM * abs(self.budget)
         fast_enough = max(strict, min(option.slowdown for option in options) + 1e-3)
         best = min((option for option in options if option.slowdown <= fast_enough), key=self._rank)
         if (
             self._fits(stay.size)
-            and stay.slowdown <= max(self.budget, best.slowdown)
+            and stay.slowdown <= max((strict + self.budget) / 2, best.slowdown)
             and self._rank(stay) * (1 - WORTH_A_CHANGE) <= self._rank(best)
         ):
             best = stay
@@ -70,7 +84,13 @@ class Auto:
         top = max(least.heap_mib, good.heap_mib, asked.heap_mib)
         rungs = [heap for heap in LADDER if least.heap_mib < heap < top]
         heaps = sorted(
-            {least.heap_mib, *rungs[:: 1 + len(rungs) // 6], max(least.heap_mib, good.heap_mib), top}
+            {
+                least.heap_mib,
+                *rungs[:2],
+                *rungs[2 :: 1 + len(rungs) // 3],
+                max(least.heap_mib, good.heap_mib),
+                top,
+            }
         )
         shapes = self._shapes()
         for heap in heaps:
@@ -97,9 +117,11 @@ class Auto:
             shapes += [(1, cores) for cores in range(half, min(asked.cores, half + 64))]
         return shapes
 
-    def _option(self, size: Size) -> Option:
+    def _limited(self, size: Size) -> Size:
         values = map(min, map(max, astuple(size), astuple(self.least)), astuple(self.most))
-        size = Size(**dict(zip(Size.__struct_fields__, values, strict=True)))
+        return Size(**dict(zip(Size.__struct_fields__, values, strict=True)))
+
+    def _option(self, size: Size) -> Option:
         slowdown = self.pace.slowdown(size)
         return Option(size, slowdown, self._cost(size, slowdown))
 
@@ -108,16 +130,22 @@ class Auto:
         return cost_of(size, case.request, case.policy, seconds, mean_executors(case.similar, size) * seconds)
 
     def _fits(self, size: Size) -> bool:
-        """Cached data fits, and a smaller heap leaves room for what lies outside it."""
+        """The heap holds its tasks and the cached data, and leaves room for what lies beside it."""
         case = self.case
-        cache = size.executors * storage_mib(size, case.request) >= self.cache_mib
-        return cache and (
-            size.heap_mib >= case.last_good.heap_mib or size.overhead_mib >= (self.outside_mib or 0)
+        # The least heap rests on runs with so many cores. More tasks at once need more.
+        tasks_mib = self.least.heap_mib * max(1, size.cores / self.smallest.cores)
+        return (
+            size.heap_mib >= min(tasks_mib, case.asked.heap_mib, self.most.heap_mib)
+            and size.executors * storage_mib(size, case.request) >= self.cache_mib
+            and (size.heap_mib >= case.last_good.heap_mib or size.overhead_mib >= (self.outside_mib or 0))
         )
 
     def _rank(self, option: Option) -> float:
         more = slots_of(option.size, self.case.request) > self.pace.own_slots
-        return option.cost * (1 + WORTH_MORE_SLOTS * more)
+        untried = option.size.heap_mib < self.smallest.heap_mib and not self.case.policy.rerunnable
+        return option.cost * (
+            1 + WORTH_MORE_SLOTS * more + WORTH_A_RISK * untried + WORTH_OF_TIME * option.slowdown
+        )
 
     def _verdict(self, best: Option) -> str:
         policy, size = self.case.policy, describe(best.size)

@@ -36,7 +36,8 @@ def cost_of(size: Size, request: Request, policy: Policy, duration_s: float, exe
 
 def _vcpus(request: Request, role: str, cores: int) -> float:
     key = f"spark.kubernetes.{role}.request.cores"
-    text = request.properties.get(key, str(cores)).strip()
+    if not (text := request.properties.get(key, "").strip()):
+        return cores
     return number({key: text.removesuffix("m")}, key, cores) / (1000 if text.endswith("m") else 1)
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from rightsizer.shaping.allocation import DynamicSettings
-from rightsizer.sizing import bounds, guards, memory, recovery
+from rightsizer.sizing import bounds, guards, memory, recovery, starved
 from rightsizer.sizing.auto import Auto
 from rightsizer.sizing.case import Case, case_of, evidence_in, used
 from rightsizer.sizing.conf import conf_for
@@ -71,7 +71,11 @@ def _from_evidence(case: Case, pace: Pace) -> list[Limit]:
             heap.name, heap.reason, {"heap_mib": min(heap.at_least["heap_mib"], case.last_good.heap_mib)}
         )
     return [
-        *([memory.driver_floor(case)] if case.policy.strategy == "auto" else []),
+        *(
+            [memory.driver_floor(case), *starved.more_heap(case, pace)]
+            if case.policy.strategy == "auto"
+            else []
+        ),
         heap,
         *guards.disk(case),
         *guards.slow_sizes(case, pace),

@@ -109,5 +109,5 @@ def _evicts(run: Run, size: Size, growth: float) -> bool:
     usage = used(run)
     had = usage.executors * storage_mib(run.size, run.request)
     will = size.executors * storage_mib(size, run.request) / growth
-    cached = had if usage.cached_mib is None else usage.cached_mib
+    cached = had if usage.cached_mib is None and usage.curve else usage.cached_mib or 0
     return cached > 0.8 * will and will < 0.9 * had

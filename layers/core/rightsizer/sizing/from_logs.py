@@ -6,6 +6,8 @@ from datetime import timedelta
 from itertools import pairwise
 from statistics import median_low
 
+from msgspec.structs import replace
+
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.conf import CARRIED, is_sized
@@ -27,9 +29,7 @@ def histories(profiles: Iterable[RunProfile], policy: Policy) -> dict[str, list[
         run = summarise(profile, policy, remembered[job], request=runs[job][-1].request if bare else None)
         if any(other.id == run.id for other in remembered[job]):
             # Standalone clusters number their applications afresh after a restart.
-            run = summarise(
-                profile, policy, remembered[job], id=f"{run.id}@{run.started_at:%Y%m%dT%H%M%S.%f}"
-            )
+            run = replace(run, id=f"{run.id}@{run.started_at:%Y%m%dT%H%M%S.%f}")
         runs[job].append(run)
         remembered[job] = remember(remembered[job], run)
     return dict(runs)

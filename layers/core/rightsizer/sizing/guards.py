@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from rightsizer.sizing.case import Case, used
 from rightsizer.sizing.limits import Limit, exactly, largest, no_less_than
 from rightsizer.sizing.model import Run, Size
-from rightsizer.sizing.pace import Measured, Pace
+from rightsizer.sizing.pace import SIGNIFICANT, Measured, Pace
 from rightsizer.sizing.size import describe, keys_of, spelled
 
 FAR = 2
@@ -82,7 +82,8 @@ def slow_sizes(case: Case, pace: Pace) -> Iterator[Limit]:
     slow = {
         size
         for size, result in measured.items()
-        if excess[size] > 2 * result.error and (len(result.runs) > 1 or _explained(case, pace, size))
+        if excess[size] > (SIGNIFICANT + 1 / len(result.runs)) * result.error
+        and (len(result.runs) > 1 or _explained(case, pace, size))
     }
     for size, result in measured.items():
         found = f"{describe(size)} ran {math.expm1(result.slowdown):.0%} slower than the request"

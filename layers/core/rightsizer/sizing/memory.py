@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from statistics import median
 
 from rightsizer.sizing.case import Case, used
 from rightsizer.sizing.limits import Limit
@@ -12,13 +13,15 @@ from rightsizer.sizing.size import SMALLEST_OVERHEAD_MIB, extra_mib, spelled, st
 from rightsizer.sizing.workload import CYCLE
 
 LADDER = (
-    *(512, 768, 1024, 1536, 2048, 3072, 4096, 6144),
+    *(512, 768, 1024, 1536, 2048, 3072, 4096, 5120, 6144, 7168),
     *(2**power * eighths for power in range(10, 18) for eighths in range(8, 16)),
 )
 """Heaps in MiB. Sizes move along it so that they don't jitter; the rungs are closer where they cost more."""
 SMALLEST_DRIVER_MIB = 2048
 RSS_MARGIN = 1.25
 CACHE_MARGIN = 1.3
+BUSY_GC = 0.2
+"""Of task time."""
 
 
 def rung(mib: float) -> int:
@@ -41,6 +44,16 @@ def heap_floor(case: Case) -> Limit:
     reason = f"Heap peaked at {peak:,} MiB of {spelled(heap)}"
     if growth > 1.05:
         reason += f", or {peak * growth:,.0f} MiB at {growth:.1f}× the input"
+    # A job that builds many objects fills its heap in bursts, which samples on a small heap can miss.
+    busy = median(used(run).gc_share for run in runs) > BUSY_GC and not case.policy.rerunnable
+    if (
+        busy
+        and (highest := max(used(run).peak_heap_mib or 0 for run in runs)) > peak
+        and tight * peak * growth <= heap
+    ):
+        floor = min(heap, rung(max(margin * highest * growth, least, heap / 2)))
+        reason += f", but at {highest:,} MiB on a larger heap, and GC is busy. It gets {spelled(floor)}."
+        return Limit("peak heap", reason, {"heap_mib": floor})
     floor = rung(max(margin * peak * growth, least, heap / 2))
     if floor <= heap:
         rule = f"{margin}× that, {spelled(least)} or half of {spelled(heap)}"

@@ -18,6 +18,10 @@ from rightsizer.sizing.duration import NOISE, replayed, slots_held
 from rightsizer.sizing.model import Run, Size
 from rightsizer.sizing.size import slots_of
 
+SIGNIFICANT = 2
+"""Standard errors. A smaller difference between measured times is taken for noise."""
+NEAR = 1.15
+"""Slot counts within this factor are judged together."""
 INPUT_DOUBT = 0.15
 """The error of scaling a duration by input, per unit of log input."""
 
@@ -35,43 +39,53 @@ class Pace:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.own_slots = slots_of(case.asked, case.request)
+        self._slots_seen = {slots_of(run.size, run.request) for run in case.similar}
         self._drags: dict[float, float] = {}
-        self._surprises: dict[int, float] = {}
+        self._shares: dict[int, list[tuple[float, float]]] = {}
+        self._differences: dict[int, float] = {}
 
     def slowdown(self, size: Size) -> float:
         """Against the request's size at today's input: 0.05 is 5%."""
         slots = slots_of(size, self.case.request)
-        drag = self.drag(size) * self._surprise(slots)
-        ratios = sorted(
-            replayed(run, slots, growth, drag / own_drag) / baseline
-            for run, growth, own_drag, baseline in self._models
-        )
+        if slots not in self._shares:
+            self._shares[slots] = [self._share(model, slots) for model in self._models]
+        drag = self.drag(size)
+        ratios = sorted(fixed + drag * staged for fixed, staged in self._shares[slots])
         # Skew and waves differ from day to day, so a bad day is planned for.
-        return ratios[len(ratios) * 3 // 4] - 1
+        return ratios[len(ratios) * 3 // 4] * self._surprise(slots) - 1
 
     def drag(self, size: Size) -> float:
         """How many times longer tasks take on this heap than on the request's, from GC and spill."""
         heap = math.log2(size.heap_mib / size.cores)
         if heap not in self._drags:
             own = math.log2(self.case.asked.heap_mib / self.case.asked.cores)
-            self._drags[heap] = math.exp(self._friction(heap) - self._friction(own))
+            # A larger heap gets no credit, or it would pay for fewer executors after a recovery.
+            self._drags[heap] = math.exp(max(0, self._friction(heap) - self._friction(own)))
         return self._drags[heap]
 
     def measured(self) -> dict[Size, Measured]:
-        """Each size that has recently run at about today's input."""
+        """Each size that has recently run at about today's input, together with nearly equal ones."""
         baseline = [run for run in self.case.evidence if run.size == self.case.asked]
+        recent = [run for run in self.case.recent(self.case.similar) if run.size != self.case.asked]
         results = {}
-        for size, runs in _by_size(self.case.recent(self.case.similar)).items():
-            if baseline and size != self.case.asked:
-                difference, error = self._compare(runs, baseline, friction=True)
-                shape = fmean(
-                    math.log(replayed(run, slots_held(run)) / replayed(run, self.own_slots)) for run in runs
-                )
-                results[size] = Measured(runs, difference + shape, error)
+        for size in dict.fromkeys(run.size for run in recent if baseline):
+            runs = [run for run in recent if _alike(run.size, size)]
+            difference, error = self.compare(runs, baseline, friction=True)
+            shape = fmean(
+                math.log(replayed(run, slots_held(run)) / replayed(run, self.own_slots)) for run in runs[-10:]
+            )
+            results[size] = Measured(runs, difference + shape, error)
         return results
+
+    def _share(self, model: tuple[Run, float, float, float], slots: int) -> tuple[float, float]:
+        """Fixed time, and stage time at the request's heap, as shares of the request's duration."""
+        run, growth, drag, baseline = model
+        fixed = replayed(run, slots, growth, 0)
+        return fixed / baseline, (replayed(run, slots, growth, 1 / drag) - fixed) / baseline
 
     @cached_property
     def _models(self) -> list[tuple[Run, float, float, float]]:
+        """Recent runs, each with its growth, its drag and its replay on the request's size."""
         models = []
         for run in self.case.similar[-8:]:
             growth, drag = self.case.workload.growth(run), self.drag(run.size)
@@ -104,26 +118,25 @@ class Pace:
 
     def _surprise(self, slots: int) -> float:
         """How many times longer than its replay says the job has proved to take near `slots`."""
-        if slots not in self._surprises:
-            runs = self.case.similar
-            nearest = min(
-                (slots_of(run.size, run.request) for run in runs),
-                key=lambda seen: abs(math.log(seen / slots)),
-            )
-            near = [run for run in runs if 0.85 < slots_of(run.size, run.request) / nearest < 1.18]
+        nearest = min(self._slots_seen, key=lambda seen: max(seen / slots, slots / seen))
+        if self.own_slots in (nearest, slots):
+            return 1
+        if nearest not in self._differences:
+            near = [
+                run
+                for run in self.case.similar
+                if NEAR > slots_of(run.size, run.request) / nearest > 1 / NEAR
+            ]
             own = [run for run in self.case.evidence if slots_of(run.size, run.request) == self.own_slots]
-            difference = 0.0
-            if own and self.own_slots not in (nearest, slots):
-                difference, error = self._compare(near, own, friction=False)
-                difference = math.copysign(max(0, abs(difference) - 1.5 * error), difference)
-                # A size between the request and the one that ran gets its share.
-                difference *= min(
-                    1, max(0, math.log(slots / self.own_slots) / math.log(nearest / self.own_slots))
-                )
-            self._surprises[slots] = math.exp(difference)
-        return self._surprises[slots]
+            difference, error = self.compare(near, own, friction=False) if own else (0, 0)
+            self._differences[nearest] = math.copysign(
+                max(0, abs(difference) - SIGNIFICANT * error), difference
+            )
+        # A size between the request and the one that ran gets its share.
+        share = math.log(slots / self.own_slots) / math.log(nearest / self.own_slots)
+        return math.exp(self._differences[nearest] * min(1, max(0, share)))
 
-    def _compare(self, runs: Sequence[Run], others: Sequence[Run], friction: bool) -> tuple[float, float]:
+    def compare(self, runs: Sequence[Run], others: Sequence[Run], friction: bool) -> tuple[float, float]:
         """The difference in log duration on the request's slots, and its standard error."""
         slope, noise = self._scatter
         runs, others = runs[-10:], others[-10:]
@@ -157,6 +170,11 @@ class Pace:
 def friction_of(run: Run) -> float:
     """The log of how much GC and spill lengthened the run's tasks."""
     return -math.log(1 - min(0.9, used(run).gc_share + used(run).spill_share))
+
+
+def _alike(size: Size, other: Size) -> bool:
+    same_pod = (size.cores, size.heap_mib) == (other.cores, other.heap_mib)
+    return same_pod and NEAR > size.executors / other.executors > 1 / NEAR
 
 
 def _by_size(runs: Iterable[Run]) -> dict[Size, list[Run]]:

@@ -2,13 +2,18 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from rightsizer.eventlog.profile import Stage
 
 Seconds = NDArray[np.float64]
+LONGEST_WARM_UP_MS = 15_000
+MOST_AHEAD = 64
+"""Earlier stages that a stage can queue behind. It keeps the replay linear in the number of stages."""
 
 
 def stage_seconds(stages: Sequence[Stage], slots: Sequence[int]) -> Seconds:
@@ -20,9 +25,29 @@ def stage_seconds(stages: Sequence[Stage], slots: Sequence[int]) -> Seconds:
     width = np.array(slots, dtype=float)
     work, alone = _each_alone(ran, width)
     for group in _overlapping(ran):
-        # Stages that share the slots take at least their work, and at least their longest chain.
-        total += np.maximum(work[group].sum() / width, _longest_chain(ran[group], alone[group]))
+        if group.stop - group.start == 1:
+            total += alone[group.start]
+        else:
+            together = _together(ran[group], work[group], alone[group], width)
+            total += np.maximum(together, work[group].sum() / width)
     return total
+
+
+def less_warm_up(stages: Sequence[Stage], slots: int) -> list[Stage]:
+    """Takes out what each slot's first task spent on a cold JVM: that is paid once a slot, not shared out.
+
+    It shows in the first wide stage, as exactly `slots` tasks that are far longer than the others.
+    """
+    first = next((stage for stage in stages if stage.tasks >= slots), None)
+    if first is None or first.tasks < 2 * slots:
+        return list(stages)
+    seen = 0
+    for index, ((cold_ms, count), (warm_ms, _)) in enumerate(pairwise(first.task_ms), 1):
+        seen += count
+        if seen == slots and cold_ms > 1.5 * warm_ms and cold_ms - warm_ms < LONGEST_WARM_UP_MS:
+            warm = replace(first, task_ms=[(warm_ms, slots), *first.task_ms[index:]])
+            return [warm if stage is first else stage for stage in stages]
+    return list(stages)
 
 
 def _each_alone(stages: Sequence[Stage], slots: Seconds) -> tuple[Seconds, Seconds]:
@@ -36,10 +61,17 @@ def _each_alone(stages: Sequence[Stage], slots: Seconds) -> tuple[Seconds, Secon
     # The length of the task that a slot is busy with at a random moment.
     typical = np.add.reduceat(seconds**2 * counts, starts)[:, None] / work
     mean = work / tasks
-    # Tasks of one length run in waves. Uneven ones fill the slots, and end in a ragged tail.
+    # Tasks of one length run in waves.
     waves = np.ceil(tasks / slots) * mean
-    ragged = work / slots + typical / 2 * (1 - 1 / slots)
-    uneven = np.clip(np.sqrt(np.maximum(typical / mean - 1, 0)) / 0.4, 0, 1)
+    # Uneven ones fill the slots and end in a ragged tail, or with a long task that started late: of
+    # the n longest, the last starts about n / (n + 1) of the way through the queue.
+    stage = np.repeat(np.arange(len(stages)), np.diff(starts, append=len(counts)))
+    rank = (np.cumsum(counts) - (np.cumsum(counts) - counts)[starts][stage])[:, None]
+    queued = np.maximum(0, 1 - slots / tasks)[stage]
+    started = queued * rank / (queued * (rank - 1) + 2) * queued * work[stage] / slots
+    straggling = np.maximum.reduceat(seconds[:, None] + started, starts)
+    ragged = np.maximum(straggling, work / slots + typical / 2 * (1 - 1 / slots))
+    uneven = np.clip(np.sqrt(np.maximum(typical / mean - 1, 0)) / 0.2, 0, 1)
     length = np.maximum((1 - uneven) * waves + uneven * ragged, longest)
     return work[:, 0], np.where(slots >= tasks, longest, length)
 
@@ -54,9 +86,12 @@ def _overlapping(stages: Sequence[Stage]) -> Iterator[slice]:
     yield slice(first, len(stages))
 
 
-def _longest_chain(stages: Sequence[Stage], lengths: Seconds) -> Seconds:
-    """A stage follows its parents, and whichever stage ended just before it was submitted."""
-    ends = lengths.copy()
+def _together(stages: Sequence[Stage], work: Seconds, alone: Seconds, slots: Seconds) -> Seconds:
+    """Stages that overlapped. Each follows its parents and whichever stage ended just before it was
+    submitted, and its tasks queue behind those of earlier stages that are still running.
+    """
+    tasks = np.array([sum(count for _, count in stage.task_ms) for stage in stages], dtype=float)
+    ends = np.zeros_like(alone)
     by_end = sorted(range(len(stages)), key=lambda index: _end(stages[index]))
     end_times = [_end(stages[index]) for index in by_end]
     position: dict[int, int] = {}
@@ -64,11 +99,16 @@ def _longest_chain(stages: Sequence[Stage], lengths: Seconds) -> Seconds:
         before = [position[parent] for parent in stage.parents if parent in position]
         if (ended := bisect_right(end_times, stage.submitted_s)) and by_end[ended - 1] < index:
             before.append(by_end[ended - 1])
-        if before:
-            ends[index] += ends[before].max(axis=0)
+        ready = ends[before].max(axis=0, initial=0)
+        ahead = slice(max(0, index - MOST_AHEAD), index)
+        left = np.clip((ends[ahead] - ready) / alone[ahead], 0, 1)
+        held = np.minimum(tasks[ahead, None], slots) * (left > 0)
+        # A stage waits in full once a quarter of its tasks find no free slot.
+        crowded = np.clip((held.sum(axis=0) + tasks[index] - slots) / (tasks[index] / 4), 0, 1)
+        ends[index] = ready + crowded * (work[ahead] @ left) / slots + alone[index]
         position[stage.id] = index
-    longest: Seconds = ends.max(axis=0)
-    return longest
+    last: Seconds = ends.max(axis=0)
+    return last
 
 
 def _end(stage: Stage) -> float:

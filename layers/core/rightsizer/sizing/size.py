@@ -53,6 +53,8 @@ def slots_of(size: Size, request: Request) -> int:
 
 
 def slots_per_executor(cores: int, request: Request) -> int:
+    if "spark.task.cpus" not in request.properties:
+        return cores
     return max(1, cores // count(request.properties, "spark.task.cpus", 1))
 
 

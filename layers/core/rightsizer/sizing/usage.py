@@ -7,8 +7,8 @@ from rightsizer.eventlog.profile import Executor, RunProfile
 from rightsizer.shaping.allocation import dynamic_settings
 from rightsizer.shaping.width import plan_width
 from rightsizer.sizing.model import Input, Request, Size, Usage
-from rightsizer.sizing.replay import stage_seconds
-from rightsizer.sizing.size import MIB, is_dynamic, slots_per_executor
+from rightsizer.sizing.replay import less_warm_up, stage_seconds
+from rightsizer.sizing.size import MIB, is_dynamic, slots_per_executor, storage_mib
 
 SPILL_BYTES_PER_S = 200 * MIB
 """Assumed for one task, written and read back. A slower disk shows in the run's measured time."""
@@ -31,10 +31,10 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
         fixed_s=fixed_s,
         curve=curve,
         gc_share=round(min(1, (profile.gc_time_ms or 0) / task_ms), 3),
-        spill_share=round(min(1, (profile.disk_spill_bytes or 0) / SPILL_BYTES_PER_S * 1000 / task_ms), 3),
+        spill_share=round(_spill_share(profile), 3),
         disk_mib=((profile.shuffle_write_bytes or 0) + (profile.disk_spill_bytes or 0)) // MIB,
         cached_mib=None if profile.peak_cached_bytes is None else profile.peak_cached_bytes // MIB,
-        evicted=bool(profile.cache_evicted),
+        evicted=_evicted(profile, executors * storage_mib(size, request)),
         peak_heap_mib=_mib(profile.peak_heap_bytes),
         outside_heap_mib=_mib(_outside_heap(profile)),
         driver_peak_heap_mib=_mib(profile.driver_peak_heap_bytes),
@@ -72,13 +72,28 @@ def _curve(
     near = {max(1, round(executors * 2 ** (step / 4))) * per_executor for step in range(-8, 5)}
     far = {4**power for power in range(8)}
     slots = sorted({min(count, max(reach, own)) for count in near | far})
-    seconds = stage_seconds(profile.stages, slots)
+    seconds = stage_seconds(less_warm_up(profile.stages, own), slots)
     replayed, duration = float(seconds[slots.index(own)]), profile.duration_s or 0
     if not replayed:
         return duration, []
     seconds *= min(1, duration / replayed)
     curve = [(count, float(f"{time:.4g}")) for count, time in zip(slots, seconds, strict=True)]
     return round(max(0, duration - replayed), 2), curve
+
+
+def _spill_share(profile: RunProfile) -> float:
+    """The larger of two guesses: the disk's time, and up to a tenth for sorting and merging the spills."""
+    if not (spilled := profile.disk_spill_bytes) or not profile.executor_run_time_ms:
+        return 0
+    on_disk = spilled / SPILL_BYTES_PER_S * 1000 / profile.executor_run_time_ms
+    return min(1, max(on_disk, 0.1 * min(1, spilled / (profile.shuffle_write_bytes or spilled))))
+
+
+def _evicted(profile: RunProfile, room_mib: float) -> bool:
+    """Where the profile can't say, a cache that filled its room is taken not to have fitted."""
+    if profile.cache_evicted is None:
+        return (profile.peak_cached_bytes or 0) / MIB > 0.85 * room_mib
+    return profile.cache_evicted
 
 
 def _input(profile: RunProfile) -> Input | None:
