@@ -21,7 +21,7 @@ def confirm(job: str, size: Size, conf: dict[str, str], data: Path) -> str:
     pod_mib = size.heap_mib + size.overhead_mib
     cost = pod_price(CORES, pod_mib) * (profile.duration_s or 0)
     return (
-        f"{profile.failure or profile.outcome} in {profile.duration_s:.1f} s for ${cost * 1000:.3f} a thousand, "
+        f"{profile.failure or profile.outcome} in {profile.duration_s:.1f} s, {cost * 100:.4f} cents, "
         f"RSS {(profile.peak_rss_bytes or 0) // MIB} of {pod_mib} MiB"
     )
 

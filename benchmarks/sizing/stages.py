@@ -66,16 +66,19 @@ def schedule(
     tail = (graph.mean_s * 0.25 + graph.longest_s * 0.25) * stretch * (tasks > slots) * (1 - 1 / slots)
     whole_waves = np.ceil(tasks / slots) * np.minimum(graph.shortest_s, graph.mean_s) * stretch
     span = np.maximum(np.maximum(longest, whole_waves), busy + tail)
+    queued = busy * np.maximum(0, 1 - slots / tasks)
 
     submitted, ended = np.empty_like(span), np.empty_like(span)
-    barrier = free = np.zeros(span.shape[1])
+    barrier = launched = drained = np.zeros(span.shape[1])
     for row, finished in enumerate(graph.newly_finished):
         for other in finished:
             barrier = np.maximum(barrier, ended[other])
         submitted[row] = barrier + graph.pause_s[row]
-        begun = np.maximum(submitted[row], free)
-        free = begun + busy[row]
-        ended[row] = begun + span[row]
+        # A stage begins once earlier ones have launched their tasks, and shares the slots with those.
+        begun = np.maximum(submitted[row], launched)
+        launched = begun + queued[row]
+        drained = np.maximum(submitted[row], drained) + busy[row]
+        ended[row] = np.maximum(begun + span[row], drained + tail[row])
     return submitted, ended
 
 
