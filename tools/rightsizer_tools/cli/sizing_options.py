@@ -37,12 +37,11 @@ def policy_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def policy_from(options: Mapping[str, Any]) -> Policy:
-    def value(given: Any) -> Any:
-        """A bare number is a number, as it would be in rightsizer.yaml."""
-        return float(given) if isinstance(given, str) and given.replace(".", "", 1).isdecimal() else given
-
+    given = {key: value for key, value in options.items() if value is not None}
+    if given.get("deadline", "").isdecimal():
+        given["deadline"] += "s"
     try:
-        return Policy(**{key: value(given) for key, given in options.items() if given is not None})
+        return Policy(**given)
     except ValidationError as error:
         first = error.errors()[0]
         option = str(first["loc"][0]).replace("_", "-")

@@ -20,6 +20,8 @@ HEADROOM = 0.3
 """The share of the slowdown budget that a new size must leave unused. The current one leaves half that."""
 WORTH_A_CHANGE = 0.01
 """The least saving, as a share of the cost, for which a size is changed."""
+WORTH_A_MOVE = 0.02
+"""What another executor count must save beyond that, so that the count does not jitter."""
 WORTH_A_RISK = 0.01
 """What an untried heap must save beyond that, for a job that can't be rerun."""
 WORTH_OF_TIME = 0.1
@@ -54,9 +56,11 @@ class Auto:
             self._option(self._limited(size))
             for size in (self.case.asked, replace(good, overhead_mib=overhead))
         )
+        sizes = filter(self._fits, dict.fromkeys(map(self._limited, self._sizes())))
+        # The request is the fallback, unless the job has needed more heap than that.
         options = [
-            own,
-            *map(self._option, filter(self._fits, dict.fromkeys(map(self._limited, self._sizes())))),
+            own if self.smallest.heap_mib <= self.case.asked.heap_mib else stay,
+            *map(self._option, sizes),
         ]
 
         strict = self.budget - HEADROOM * abs(self.budget)
@@ -105,7 +109,11 @@ class Auto:
         width = max(used(run).width * max(1, case.workload.growth(run)) for run in runs[-8:])
         useful = math.ceil(width / slots_per_executor(asked.cores, case.request))
         # Executors beyond the width are idle, so giving them all up is no gamble.
-        fewest = min(useful, math.ceil(min(used(run).executors for run in runs) / 2))
+        # What ran before a change of code is no evidence, but it does show how large a step is bold.
+        before = [
+            run for run in case.same_request if not run.doubt and run.started_at < case.same_job[0].started_at
+        ]
+        fewest = min(useful, math.ceil(min(used(run).executors for run in [*runs, *before[-5:]]) / 2))
         most = max(fewest, min(useful, self.most.executors))
         if asked.executors == UNBOUNDED:
             most = min(most, 2 * max(used(run).executors for run in case.evidence))
@@ -135,17 +143,21 @@ class Auto:
         # The least heap rests on runs with so many cores. More tasks at once need more.
         tasks_mib = self.least.heap_mib * max(1, size.cores / self.smallest.cores)
         return (
-            size.heap_mib >= min(tasks_mib, case.asked.heap_mib, self.most.heap_mib)
+            (size.heap_mib >= tasks_mib or size.heap_mib >= case.asked.heap_mib > self.smallest.heap_mib)
             and size.executors * storage_mib(size, case.request) >= self.cache_mib
             and (size.heap_mib >= case.last_good.heap_mib or size.overhead_mib >= (self.outside_mib or 0))
         )
 
     def _rank(self, option: Option) -> float:
-        more = slots_of(option.size, self.case.request) > self.pace.own_slots
-        untried = option.size.heap_mib < self.smallest.heap_mib and not self.case.policy.rerunnable
-        return option.cost * (
-            1 + WORTH_MORE_SLOTS * more + WORTH_A_RISK * untried + WORTH_OF_TIME * option.slowdown
+        """The cost, with a surcharge for whatever is not worth doing for a trifle."""
+        case, size = self.case, option.size
+        surcharge = (
+            WORTH_OF_TIME * option.slowdown
+            + WORTH_A_MOVE * (size.executors != case.last_good.executors)
+            + WORTH_A_RISK * (size.heap_mib < self.smallest.heap_mib and not case.policy.rerunnable)
+            + WORTH_MORE_SLOTS * (slots_of(size, case.request) > self.pace.own_slots)
         )
+        return option.cost * (1 + surcharge)
 
     def _verdict(self, best: Option) -> str:
         policy, size = self.case.policy, describe(best.size)

@@ -18,6 +18,8 @@ DOUBT_PER_DOUBLING = 0.14
 """Added to it for each doubling or halving, of slots or of input, away from what was observed."""
 SPREAD = 1.9
 """Standard deviations on each side of the interval."""
+POD_START_S = 0.16
+"""What each executor adds to the start: Spark asks for five pods a second, and waits for 80% of them."""
 RECOMPUTING = 6
 """How many times slower a run may be once its cached data no longer fits."""
 
@@ -70,7 +72,10 @@ def replayed(run: Run, slots: float, growth: float = 1, drag: float = 1) -> floa
         return max(0.01, (run.duration_s or 0) * (0.2 + 0.8 * growth * drag * slots_held(run) / slots))
     # More input means more tasks in a scan and longer ones after a shuffle. Half of each is assumed.
     each = math.sqrt(growth)
-    return max(0.01, usage.fixed_s + drag * each * _on_curve(usage.curve, slots / each))
+    # Slots that dynamic allocation never asks for are not waited for: its `ready_s` is 0.
+    more_pods = usage.executors * (slots / slots_held(run) - 1)
+    start_up_s = more_pods * min(POD_START_S, usage.ready_s / usage.executors)
+    return max(0.01, usage.fixed_s + start_up_s + drag * each * _on_curve(usage.curve, slots / each))
 
 
 def slots_held(run: Run) -> int:

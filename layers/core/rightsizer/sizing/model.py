@@ -81,6 +81,8 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The most tasks that the plan can run at once."""
     fixed_s: float
     """Time that more slots would not shorten: the driver's own work, and waiting for executors."""
+    ready_s: float = 0
+    """When most executors had arrived."""
     curve: list[tuple[int, float]] = []
     """(slots, seconds in stages), from replaying the stage graph."""
     gc_share: float = 0

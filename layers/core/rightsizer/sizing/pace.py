@@ -52,7 +52,7 @@ class Pace:
         drag = self.drag(size)
         ratios = sorted(fixed + drag * staged for fixed, staged in self._shares[slots])
         # Skew and waves differ from day to day, so a bad day is planned for.
-        return ratios[len(ratios) * 3 // 4] * self._surprise(slots) - 1
+        return ratios[len(ratios) * 2 // 3] * self._surprise(slots) - 1
 
     def drag(self, size: Size) -> float:
         """How many times longer tasks take on this heap than on the request's, from GC and spill."""
@@ -65,7 +65,7 @@ class Pace:
 
     def measured(self) -> dict[Size, Measured]:
         """Each size that has recently run at about today's input, together with nearly equal ones."""
-        baseline = [run for run in self.case.evidence if run.size == self.case.asked]
+        baseline = self._nearest([run for run in self.case.evidence if run.size == self.case.asked])
         recent = [run for run in self.case.recent(self.case.similar) if run.size != self.case.asked]
         results = {}
         for size in dict.fromkeys(run.size for run in recent if baseline):
@@ -77,6 +77,10 @@ class Pace:
             results[size] = Measured(runs, difference + shape, error)
         return results
 
+    def _nearest(self, runs: list[Run]) -> list[Run]:
+        """Less any run whose input was of another order than today's, unless all were."""
+        return [run for run in runs if 1 / 3 < self.case.workload.growth(run) < 3] or runs
+
     def _share(self, model: tuple[Run, float, float, float], slots: int) -> tuple[float, float]:
         """Fixed time, and stage time at the request's heap, as shares of the request's duration."""
         run, growth, drag, baseline = model
@@ -85,10 +89,13 @@ class Pace:
 
     @cached_property
     def _models(self) -> list[tuple[Run, float, float, float]]:
-        """Recent runs, each with its growth, its drag and its replay on the request's size."""
+        """Recent runs nearest in input, with their growth, drag and replay on the request's size."""
         models = []
-        for run in self.case.similar[-8:]:
-            growth, drag = self.case.workload.growth(run), self.drag(run.size)
+        growth_of = self.case.workload.growth
+        for run in sorted(
+            self.case.similar[:-21:-1], key=lambda run: round(abs(math.log(growth_of(run))), 1)
+        )[:7]:
+            growth, drag = growth_of(run), self.drag(run.size)
             models.append((run, growth, drag, replayed(run, self.own_slots, growth, 1 / drag)))
         return models
 
@@ -128,7 +135,7 @@ class Pace:
                 if NEAR > slots_of(run.size, run.request) / nearest > 1 / NEAR
             ]
             own = [run for run in self.case.evidence if slots_of(run.size, run.request) == self.own_slots]
-            difference, error = self.compare(near, own, friction=False) if own else (0, 0)
+            difference, error = self.compare(near, self._nearest(own), friction=False) if own else (0, 0)
             self._differences[nearest] = math.copysign(
                 max(0, abs(difference) - SIGNIFICANT * error), difference
             )

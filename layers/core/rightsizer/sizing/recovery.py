@@ -108,7 +108,8 @@ def _floor(case: Case, run: Run, field: str) -> int | None:
         if not other.doubt and (case.workload.amount(other) or math.inf) * ALIKE >= amount
     ]
     later = [getattr(other.size, field) for other in clean if other.started_at > run.started_at]
-    if sum(value <= failed for value in later) >= FORGIVEN_AFTER:
+    relieved = any(other.size.cores < run.size.cores for other in clean[-FORGIVEN_AFTER:])
+    if sum(value <= failed for value in later) >= FORGIVEN_AFTER and not relieved:
         return None
     if not case.is_current(run):
         # The user has chosen a size since. The failure only limits how far that one shrinks.

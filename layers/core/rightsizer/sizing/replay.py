@@ -68,7 +68,8 @@ def _each_alone(stages: Sequence[Stage], slots: Seconds) -> tuple[Seconds, Secon
     stage = np.repeat(np.arange(len(stages)), np.diff(starts, append=len(counts)))
     rank = (np.cumsum(counts) - (np.cumsum(counts) - counts)[starts][stage])[:, None]
     queued = np.maximum(0, 1 - slots / tasks)[stage]
-    started = queued * rank / (queued * (rank - 1) + 2) * queued * work[stage] / slots
+    queue_s = np.maximum(work / slots - typical / 2, (1 - slots / tasks) * work / slots)
+    started = queued * rank / (queued * (rank - 1) + 2) * queue_s[stage]
     straggling = np.maximum.reduceat(seconds[:, None] + started, starts)
     ragged = np.maximum(straggling, work / slots + typical / 2 * (1 - 1 / slots))
     uneven = np.clip(np.sqrt(np.maximum(typical / mean - 1, 0)) / 0.2, 0, 1)

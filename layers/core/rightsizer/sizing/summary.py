@@ -13,7 +13,7 @@ from rightsizer.sizing.model import Decision, Occasion, Request, Run, Size
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.saving import with_savings
 from rightsizer.sizing.size import INSTANCES, UNBOUNDED, is_dynamic, keys_of, size_of, spelled
-from rightsizer.sizing.usage import executor_seconds, executors_of, usage_of
+from rightsizer.sizing.usage import executor_seconds, executors_of, ready_after, usage_of
 
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 LONG_WAIT_S = 120
@@ -129,9 +129,8 @@ def _doubt(profile: RunProfile | None, outcome: Outcome, size: Size, dynamic: bo
 
 def _waited(profile: RunProfile, executors: int) -> bool:
     """Over a fifth of the executors never came, or came long after there was work for them."""
-    arrivals = sorted(executor.added_s for executor in executors_of(profile))
-    most = max(1, int(0.8 * executors))
-    if len(arrivals) < most:
-        return bool(arrivals)
-    wait_s = arrivals[most - 1] - min(stage.submitted_s for stage in profile.stages)
+    ready_s = ready_after(profile, executors)
+    if ready_s is None:
+        return bool(executors_of(profile))
+    wait_s = ready_s - min(stage.submitted_s for stage in profile.stages)
     return wait_s > max(LONG_WAIT_S, (profile.duration_s or 0) / 4)

@@ -1,6 +1,7 @@
 """A run's profile, reduced to what it shows of the job's needs."""
 
 import hashlib
+import math
 import re
 
 from rightsizer.eventlog.profile import Executor, RunProfile
@@ -29,6 +30,7 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
         mean_executors=round(executor_seconds(profile) / (profile.duration_s or float("inf")), 2),
         width=width,
         fixed_s=fixed_s,
+        ready_s=0 if dynamic else round(min(fixed_s, ready_after(profile, executors) or 0), 1),
         curve=curve,
         gc_share=round(min(1, (profile.gc_time_ms or 0) / task_ms), 3),
         spill_share=round(_spill_share(profile), 3),
@@ -50,6 +52,13 @@ def executors_of(profile: RunProfile) -> list[Executor]:
     return [executor for executor in profile.executors if executor.id not in ("driver", "<driver>")]
 
 
+def ready_after(profile: RunProfile, executors: int) -> float | None:
+    """When four fifths of `executors` had arrived, which is what Spark waits for. None if they never did."""
+    arrivals = sorted(executor.added_s for executor in executors_of(profile))
+    most = max(1, int(0.8 * executors))
+    return arrivals[most - 1] if len(arrivals) >= most else None
+
+
 def is_local(profile: RunProfile) -> bool:
     return (profile.app_id or "").startswith("local-") or bool(
         profile.executors and not executors_of(profile)
@@ -69,8 +78,15 @@ def _curve(
 ) -> tuple[float, list[tuple[int, float]]]:
     """Fixed time and stage time by slots, such that on the run's own slots they add up to its duration."""
     own = executors * per_executor
-    near = {max(1, round(executors * 2 ** (step / 4))) * per_executor for step in range(-8, 5)}
-    far = {4**power for power in range(8)}
+    counts = {max(1, round(executors * 2 ** (step / 4))) for step in range(-8, 5)}
+    # One executor fewer than a heavy stage needs for its waves adds a whole wave, so both sides are kept.
+    for stage in sorted(profile.stages, key=lambda stage: -sum(ms * n for ms, n in stage.task_ms))[:2]:
+        edges = (math.ceil(stage.planned_tasks / waves / per_executor) for waves in (1, 2, 3))
+        counts |= {
+            count for edge in edges for count in (edge - 1, edge) if executors / 4 < count <= 2 * executors
+        }
+    near = {count * per_executor for count in counts}
+    far = {4**power for power in range(8)} | ({2, 3, 6} if executors <= 2 else set())
     slots = sorted({min(count, max(reach, own)) for count in near | far})
     seconds = stage_seconds(less_warm_up(profile.stages, own), slots)
     replayed, duration = float(seconds[slots.index(own)]), profile.duration_s or 0
