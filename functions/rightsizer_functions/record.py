@@ -8,13 +8,21 @@ from rightsizer.execution.record import record_run
 from rightsizer.execution.ticket import Ticket
 from rightsizer.store.attempts import attempt_record
 from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.run_metrics import emit
+
+
+class LogPending(Exception):
+    """The run is recorded, but its log may still arrive. The state machine tries again by this name."""
 
 
 @logged
 def handler(event: Event, context: LambdaContext) -> None:
     ticket = msgspec.convert(event, Ticket)
     logger.info("Recording", job=ticket.job, trigger=ticket.trigger, attempt=ticket.attempt)
-    record = attempt_record(ticket.token)
     if run_id := event["ending"]["run_id"]:
-        record_run(record.require().cluster, run_id, clock.now())
-        record.change(open=False, run_id=run_id)
+        attempt = attempt_record(ticket.token)
+        recording = record_run(attempt.require().cluster, run_id, clock.now())
+        emit(recording)
+        if recording.log_pending:
+            raise LogPending(run_id)
+        attempt.change(open=False, run_id=run_id)

@@ -5,8 +5,9 @@ import json
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
-from rightsizer.execution.record import LogPending, record_run
+from rightsizer.execution.record import record_run
 from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.run_metrics import emit
 
 
 @logged
@@ -14,9 +15,9 @@ def handler(event: Event, context: LambdaContext) -> Event:
     pending = []
     for message in event["Records"]:
         run = json.loads(message["body"])
-        try:
-            record_run(run["cluster"], run["run_id"], clock.now())
-        except LogPending:
-            logger.info("The log has not arrived", run_id=run["run_id"])
+        recording = record_run(run["cluster"], run["run_id"], clock.now())
+        emit(recording)
+        logger.info("Recorded", run_id=run["run_id"], log_pending=recording.log_pending)
+        if recording.log_pending:
             pending.append({"itemIdentifier": message["messageId"]})
     return {"batchItemFailures": pending}

@@ -40,16 +40,17 @@ class Agent(Construct):
                 )
             )
 
-    def allow_publishing(self, publisher: iam.IRole) -> None:
-        """Lets this role write the agent, and nobody else."""
+    def allow_publishing(self, *publishers: iam.IRole) -> None:
+        """Lets these roles write the agent, and nobody else."""
         put = ["s3:PutObject"]
-        publisher.add_to_principal_policy(iam.PolicyStatement(actions=put, resources=[self._objects]))
+        for publisher in publishers:
+            publisher.add_to_principal_policy(iam.PolicyStatement(actions=put, resources=[self._objects]))
         self.bucket.add_to_resource_policy(
             iam.PolicyStatement(
                 effect=iam.Effect.DENY,
                 actions=put,
                 resources=[self._objects],
                 principals=[iam.AnyPrincipal()],
-                conditions={"ArnNotEquals": {"aws:PrincipalArn": publisher.role_arn}},
+                conditions={"ArnNotEquals": {"aws:PrincipalArn": [each.role_arn for each in publishers]}},
             )
         )

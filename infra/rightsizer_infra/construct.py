@@ -1,10 +1,12 @@
 """Rightsizer as one construct, for its own stack or for yours."""
 
 from pathlib import Path
+from typing import cast
 
 import aws_cdk as cdk
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
+from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_lambda_event_sources as sources
 from aws_cdk import aws_stepfunctions as sfn
@@ -14,6 +16,8 @@ from rightsizer.config.loading import load_config
 from rightsizer.config.model import Config
 from rightsizer.emr.runs import ENDED
 from rightsizer_infra.alarms import Alarms
+from rightsizer_infra.dashboard import add_dashboard
+from rightsizer_infra.flows import Flows, spark_grant
 from rightsizer_infra.foundation import Foundation
 from rightsizer_infra.functions import Functions
 from rightsizer_infra.grants import Grants
@@ -22,7 +26,7 @@ from rightsizer_infra.state_machine import definition
 
 
 class Rightsizer(Construct):
-    """Start jobs through `state_machine`, and subscribe to `topic` for alerts."""
+    """Start jobs through `state_machine`, or size your own through `advise`. Alerts go to `topic`."""
 
     def __init__(self, scope: Construct, id: str, config: Config | Path | str = "rightsizer.yaml") -> None:
         super().__init__(scope, id)
@@ -34,8 +38,11 @@ class Rightsizer(Construct):
         self._alarms = Alarms(self, self.topic)
         self.state_machine = self._state_machine()
         self._react_to_events()
+        add_dashboard(self, self._config.name, self.state_machine)
         if any(job.schedule for job in self._config.jobs.values()):
             Schedules(self, self._config, self.state_machine, self._foundation.dead_letters)
+        if self._config.flows:
+            Flows(self, self._config, self._functions, self._may, self._alarms)
         self._alarms.add(
             "DeadLetters",
             self._foundation.dead_letters.metric_approximate_number_of_messages_visible(),
@@ -45,8 +52,9 @@ class Rightsizer(Construct):
     def _state_machine(self) -> sfn.StateMachine:
         may, add = self._may, self._functions.add
         base = may.read_config + may.write_table
-        planning = base + may.list_code + may.list_inputs
-        recording = base + may.see_runs + may.read_logs + may.list_code + may.save_profiles + may.alert
+        planning = base + may.list_code + may.list_inputs + may.read_profiles + may.alert
+        planning += spark_grant(self, self._config, may)
+        recording = base + may.see_runs + may.read_logs + may.list_code + may.save_profiles
         steps = {
             "Claim": add("claim", base + may.freeze_requests + may.see_executions),
             "Plan": add(
@@ -70,6 +78,13 @@ class Rightsizer(Construct):
             sources.SqsEventSource(
                 self._foundation.queue, batch_size=1, max_concurrency=10, report_batch_item_failures=True
             )
+        )
+        # By a fixed name, so that a scheduler needs one permission and no look-up.
+        self.advise = add(
+            "advise", planning, timeout_s=90, memory_mib=1024, name=f"{self._config.name}-advise"
+        )
+        self._foundation.agent.allow_publishing(
+            *(cast(iam.IRole, each.role) for each in (steps["Plan"], self.advise))
         )
         machine = sfn.StateMachine(
             self,

@@ -18,6 +18,7 @@ from constructs import Construct
 from rightsizer.config.model import Config
 from rightsizer.deployment import Deployment, logs_key, parameter_name
 from rightsizer.store.table import INDEX
+from rightsizer_infra.agent import Agent
 
 # Step Functions can redrive an execution for 14 days, and it then needs its request.
 _REQUESTS_KEPT = cdk.Duration.days(45)
@@ -30,6 +31,7 @@ class Foundation(Construct):
         self.table = self._table()
         self.private_bucket = self._bucket("Private", {"requests/": _REQUESTS_KEPT})
         self.data_bucket, self.data_prefix = self._data_location(config)
+        self.agent = Agent(self, config.execution_roles)
         self.topic = sns.Topic(self, "Alerts", enforce_ssl=True)
         for address in config.alert_emails:
             self.topic.add_subscription(subscriptions.EmailSubscription(address))
@@ -66,6 +68,7 @@ class Foundation(Construct):
             queue=self.queue.queue_url,
             config_uri=self.config_file.s3_object_url,
             data_uri=f"s3://{self.data_bucket.bucket_name}/{self.data_prefix}".rstrip("/"),
+            agent_uri=self.agent.uri,
             private_uri=f"s3://{self.private_bucket.bucket_name}",
         )
         self.deployment_json = stack.to_json_string(msgspec.to_builtins(deployment))

@@ -42,7 +42,7 @@ def config(**orders):
             "virtual_clusters": [CLUSTER],
             "execution_roles": [ROLE],
             "log_prefixes": ["s3://own-logs/spark/"],
-            "profile_prefix": "s3://own-logs/profiles/",
+            "profile_prefix": "s3://own-profiles/spark/",
             "jobs": {"orders": job, "measured": {"inputs": ["s3://lake/orders/"]}},
         }
     )
@@ -61,8 +61,8 @@ def heap_replay(job, **changes):
     return lambda run: replace(Replay(RECORDED / "heap" / job)(run), **changes)
 
 
-def failure_replay(name):
-    return lambda run: replay(RECORDED / "failures" / f"{name}.zstd", run)
+def failure_replay(name, **changes):
+    return lambda run: replace(replay(RECORDED / "failures" / f"{name}.zstd", run), **changes)
 
 
 def no_log(succeeded=True, duration_s=60, **fields):

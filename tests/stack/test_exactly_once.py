@@ -7,7 +7,17 @@ from rightsizer.store.attempts import open_attempts
 from rightsizer.store.jobs import fleet, runs_of
 from rightsizer_tools.local.calls import refuse
 from rightsizer_tools.local.lambdas import Crash
-from tests.stack.rig import DAY, HOUR, MIDNIGHT, fail_calls, heap_replay, no_log, request, submitted
+from tests.stack.rig import (
+    DAY,
+    HOUR,
+    MIDNIGHT,
+    fail_calls,
+    failure_replay,
+    heap_replay,
+    no_log,
+    request,
+    submitted,
+)
 
 ORDERS = {"job": "orders"}
 
@@ -157,7 +167,7 @@ def test_a_stopped_execution_cancels_its_run(deploy, events):
 
 @pytest.mark.parametrize("stopped", [False, True])
 def test_a_redrive_is_one_new_attempt(deploy, stopped):
-    stack = deploy(no_log(False, 600))
+    stack = deploy(failure_replay("python-exception", duration_s=600))
     execution = stack.start(ORDERS)
     stack.timeline.advance(60)
     if stopped:

@@ -1,3 +1,5 @@
+import json
+
 import msgspec
 import pytest
 
@@ -175,7 +177,7 @@ def test_a_profile_from_the_teams_own_listener_is_used(deploy):
 
     def own_listener(run):
         body = msgspec.json.encode(msgspec.structs.replace(profile, app_id=f"spark-{run['id']}", tasks=4321))
-        upload(f"s3://own-logs/profiles/spark-{run['id']}.json", body)
+        upload(f"s3://own-profiles/spark/spark-{run['id']}.json", body)
         return no_log()(run)
 
     stack.emr.engine = own_listener
@@ -183,10 +185,32 @@ def test_a_profile_from_the_teams_own_listener_is_used(deploy):
     assert load_profile("orders", list(stack.emr.runs)[1]).tasks == 4321
 
 
-def test_a_run_that_others_start_is_recorded_with_the_setting_to_add(deploy):
+@pytest.mark.parametrize("events", [[1], []], ids=["by its event", "by the reconciler"])
+def test_a_run_that_others_start_is_recorded_with_the_setting_to_add(deploy, events):
     stack = deploy()
+    stack.bus.delays = lambda event: events
     client("emr-containers").start_job_run(**request(name="theirs_2027-03-01"))
     stack.timeline.advance(HOUR)
     (stored,) = runs_of("theirs", 9)
-    assert (stored.trigger, stored.run.outcome, stored.run.decision.applied) == (None, "succeeded", False)
+    assert (stored.observed, stored.run.outcome, stored.run.decision.applied) == (True, "succeeded", False)
     assert "logging.eventLog.dir" in stored.notes[0]
+
+
+def test_a_job_that_fails_with_no_log_at_first_contact_then_runs_as_written(deploy):
+    stack = deploy(lambda run: no_log("configurationOverrides" not in run)(run))
+    assert [nights(stack, 1).status for _ in range(3)] == ["FAILED", "SUCCEEDED", "SUCCEEDED"]
+
+
+def test_backing_out_of_a_size_is_announced_and_counted(deploy):
+    def dies_below_8g(run):
+        small = properties_of(run)["spark.executor.memory"] != "8g"
+        return (failure_replay("heap-oom-exit-137") if small else heap_replay("join"))(run)
+
+    stack = deploy(dies_below_8g, policy={"min_runs": 2, "rerunnable": True})
+    assert nights(stack, 3).status == "SUCCEEDED"
+    assert ["goes back to a larger size" in alert for alert in stack.topic.alerts] == [True]
+    lines = [json.loads(line) for line in stack.lambdas.output.getvalue().splitlines() if '"_aws"' in line]
+    totals = {name: sum(line[name][0] for line in lines) for name in ("Runs", "FailedRuns", "SavedDollars")}
+    assert (totals["Runs"], totals["FailedRuns"]) == (4, 1)
+    assert totals["SavedDollars"] == pytest.approx(next(fleet()).totals.saving)
+    assert totals["SavedDollars"] < 0

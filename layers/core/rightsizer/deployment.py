@@ -26,6 +26,9 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     private_uri: str
     """Holds `requests/`, which no job can read."""
 
+    agent_uri: str
+    """Holds the shaping agent, which jobs can read and not write."""
+
     @property
     def config(self) -> Config:
         return read_config(self.config_uri)

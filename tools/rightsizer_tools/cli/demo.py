@@ -4,14 +4,21 @@ from rightsizer_tools.cli.run_table import dollars, print_runs, run_document
 from rightsizer_tools.cli.target import DEMO_DATA
 from rightsizer_tools.cli.terminal import err, json_option, out, print_json
 from rightsizer_tools.demo.sizing import run_demo
+from rightsizer_tools.flows.demo import show_flow_demo
 from rightsizer_tools.local.spark import has_java
 
 
 @click.command()
 @click.option("--replay", is_flag=True, help="Replay recorded logs in place of running Spark.")
+@click.option(
+    "--flow", is_flag=True, help="Drive a stream, a compute tier and a table through a day instead."
+)
 @json_option
-def command(replay: bool, as_json: bool) -> None:
+def command(replay: bool, flow: bool, as_json: bool) -> None:
     """Watch the stack size real Spark jobs on this machine. It needs Node.js and Java, and no AWS account."""
+    if flow:
+        show_flow_demo(as_json)
+        return
     if not replay and not has_java():
         err.print("Java is not installed, and Spark needs it. Install Java 17 to see real runs.")
         replay = True

@@ -40,7 +40,7 @@ def command(target: Target, as_json: bool) -> None:
 
 
 def _mode(name: str, summary: JobSummary | None, config: Config) -> str:
-    return config.policy_for(name, observed=summary is not None and summary.latest.trigger is None).mode
+    return config.policy_for(name, observed=summary is not None and summary.latest.observed).mode
 
 
 def _document(name: str, summary: JobSummary | None, config: Config) -> dict[str, Any]:

@@ -22,7 +22,21 @@ SECTIONS = {
         "jobs": "List jobs with their sizes and savings",
         "history": "Show a job's runs and decisions",
         "backfill": "Load past runs, so that jobs skip the cold start",
+        "init": "Write a first rightsizer.yaml from a cluster's recent runs",
+        "doctor": "Check a deployment, and say how to fix it",
         "flow": "Simulate and plan stream, compute and table capacity",
+    },
+    "Look": {
+        "console": "Serve the web console on this machine",
+        "report": "Write the fleet and its jobs as HTML and CSV",
+    },
+    "Control, without a redeploy": {
+        "pause": "Stop changing a job, a flow or everything",
+        "resume": "Undo a pause",
+        "pin": "Fix parts of a job's size",
+        "mode": "Set a job or flow to apply, shadow or off",
+        "forget": "Drop what was learnt of a job",
+        "eject": "Pause everything and export sizes, before removing the stack",
     },
 }
 

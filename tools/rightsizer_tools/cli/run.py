@@ -12,7 +12,6 @@ from rightsizer import deployment
 from rightsizer.aws import client
 from rightsizer.config.loading import load_config
 from rightsizer.errors import WorkFailed
-from rightsizer.execution.claim import job_named_by
 from rightsizer.execution.order import Order, parse_order
 from rightsizer.execution.state_machine import describe_execution
 from rightsizer.store.jobs import runs_of
@@ -89,7 +88,7 @@ def _cause(execution: dict[str, Any]) -> str:
 @contextmanager
 def _deployed(target: Target, order: Order) -> Iterator[Callable[[float], None]]:
     with target.connected() as config:
-        job_named_by(order, config)
+        order.job_in(config)
         yield time.sleep
 
 
@@ -102,7 +101,7 @@ def _local(
     from rightsizer_tools.local.spark import RealSpark, has_java
 
     config = load_config(target.config_path)
-    job_named_by(order, config)
+    order.job_in(config)
     if not replay and not has_java():
         raise WorkFailed("Java is not installed, and Spark needs it. Install Java 17, or use --replay.")
     err.print(

@@ -1,5 +1,6 @@
 """The one point that every AWS call passes, on its way to moto or to a stand-in for what moto lacks."""
 
+import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -45,6 +46,8 @@ class Calls:
             model = client.meta.service_model
             proceed: Callable[[], Any] = partial(to_moto, client, operation, params)
             if method := getattr(self.stand_ins.get(model.service_name), xform_name(operation), None):
+                if operation == "StartJobRun":
+                    params = {"clientToken": str(uuid.uuid4()), **params}  # as botocore would have
                 validate_parameters(params, model.operation_model(operation).input_shape)
                 proceed = partial(method, **params)
             call = Call(model.service_name, operation, params, self.caller)

@@ -15,9 +15,10 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import msgspec
-from moto.cloudformation.models import cloudformation_backends
+from moto.cloudformation.models import Stack, cloudformation_backends
 from moto.cloudformation.parsing import clean_json
 
 from rightsizer.aws import client
@@ -102,11 +103,13 @@ class Deployed:
         # moto names every kind of resource that it skips. Stand-ins serve those that matter here.
         logging.getLogger("moto").setLevel(logging.ERROR)
         warnings.filterwarnings("ignore", "Tried to parse AWS::")
-        client("cloudformation").create_stack(
-            StackName=assembly.name,
-            TemplateURL=f"https://{_ASSETS_BUCKET}.s3.amazonaws.com/template",
-            Capabilities=["CAPABILITY_IAM"],
-        )
+        # moto would parse the JSON as YAML, which takes longer than the whole deployment.
+        with patch.object(Stack, "parse_template", staticmethod(json.loads)):
+            client("cloudformation").create_stack(
+                StackName=assembly.name,
+                TemplateURL=f"https://{_ASSETS_BUCKET}.s3.amazonaws.com/template",
+                Capabilities=["CAPABILITY_IAM"],
+            )
 
     def resources(self, kind: str) -> Iterator[Any]:
         """The properties of each `AWS::<kind>`, with what `Ref` gives for it as `Id`."""

@@ -49,7 +49,7 @@ class Emr:
         self._spend_quota()
         if mistakes := limit_mistakes(request):
             refuse("ValidationException", mistakes[0], "StartJobRun")
-        token = request.setdefault("clientToken", f"{self._timeline.now()} {len(self.runs)}")
+        token = request["clientToken"]
         if token not in self._by_token:
             run_id = self._by_token[token] = "0000000" + hashlib.sha256(token.encode()).hexdigest()[:12]
             run = self.runs[run_id] = request | {

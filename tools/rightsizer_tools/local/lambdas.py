@@ -4,7 +4,7 @@ import importlib
 import io
 import json
 import os
-from collections.abc import Callable
+from contextlib import redirect_stdout
 from types import SimpleNamespace
 from typing import Any
 
@@ -46,8 +46,8 @@ class Lambdas:
                     self.statements[_module(function)] += policy["PolicyDocument"]["Statement"]
         self.errors: list[tuple[str, BaseException]] = []
         self.dead_letters: list[Any] = []
-        self.watchers: list[Callable[[str], object]] = []
-        """Told each handler's module as it starts."""
+        self.output = io.StringIO()
+        """What handlers print and log."""
 
     def name_of(self, module: str) -> str:
         return next(name for name, function in self._functions.items() if _module(function) == module)
@@ -63,11 +63,10 @@ class Lambdas:
         )
         module = _module(function)
         handler = importlib.import_module(f"rightsizer_functions.{module}").handler
-        for watcher in self.watchers:
-            watcher(module)
         outer, self._calls.caller = self._calls.caller, module
         try:
-            return json.loads(json.dumps(handler(json.loads(json.dumps(event)), context)))
+            with redirect_stdout(self.output):
+                return json.loads(json.dumps(handler(json.loads(json.dumps(event)), context)))
         except (Exception, Crash) as error:
             self.errors.append((module, error))
             kind = "Sandbox.Timedout" if isinstance(error, Crash) else type(error).__name__

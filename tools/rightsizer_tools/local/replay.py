@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import zstandard
-from rightsizer.sizing.size import size_of
 
 from rightsizer.emr.request import properties_of
 from rightsizer.emr.runs import JobRun
 from rightsizer.eventlog.properties import sizing_properties
 from rightsizer.sizing.model import Request
+from rightsizer.sizing.size import size_of
 from rightsizer_tools.local.emr import Result
 
 

@@ -13,7 +13,7 @@ from rightsizer.aws import client
 from rightsizer.config.model import Config
 from rightsizer.errors import WorkFailed
 from rightsizer.s3.objects import files_under, put_object
-from rightsizer_tools.local.cloudformation import Assembly, synthesise
+from rightsizer_tools.local.cloudformation import Assembly, synthesise, write_privately
 from rightsizer_tools.local.emr import Engine
 from rightsizer_tools.local.stack import LocalStack
 

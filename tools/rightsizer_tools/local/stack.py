@@ -15,6 +15,7 @@ from rightsizer.config.model import Config
 from rightsizer.s3.objects import put_object
 from rightsizer_functions.invocation import logger
 from rightsizer_tools.local.calls import Calls
+from rightsizer_tools.local.capacity import Capacity
 from rightsizer_tools.local.cloudformation import Assembly, Deployed, synthesise
 from rightsizer_tools.local.delivery import EventBus, Queue, Topic
 from rightsizer_tools.local.emr import Emr, Engine
@@ -49,10 +50,10 @@ class LocalStack(ExitStack):
         self.enter_context(patch.object(clock, "source", self.timeline.now))
         aws.client.cache_clear()
         self.callback(aws.client.cache_clear)
-        logger.setLevel(logging.CRITICAL)
         self.deployed = Deployed(self.assembly)
         self.calls = Calls()
         self.lambdas = Lambdas(self.deployed, self.calls, self.timeline)
+        self._capture_logs()
         self.iam = Iam(self.lambdas.statements)
         self.bus = EventBus(self.deployed, self.lambdas, self.timeline)
         self.step_functions = StepFunctions(self.deployed, self.lambdas, self.bus, self.timeline)
@@ -66,11 +67,18 @@ class LocalStack(ExitStack):
             "sqs": Queue(self.deployed, self.lambdas, self.timeline),
             "stepfunctions": self.step_functions,
         }
+        self.capacity = Capacity(self.calls, self.timeline)
         self.enter_context(self.calls.installed())
         if self.config.bucket:
             aws.client("s3").create_bucket(Bucket=self.config.bucket)
         self.reconfigure(self.config)
         return self
+
+    def _capture_logs(self) -> None:
+        self.enter_context(patch.object(logger.registered_handler, "stream", self.lambdas.output))
+        handler, library = logging.StreamHandler(self.lambdas.output), logging.getLogger("rightsizer")
+        library.addHandler(handler)
+        self.callback(library.removeHandler, handler)
 
     def reconfigure(self, config: Config) -> None:
         """Replaces the configuration that handlers read, as a deployment that changes no resource would."""

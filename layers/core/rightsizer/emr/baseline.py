@@ -34,21 +34,26 @@ def baseline_of(request: JobRequest, version_of: Callable[[str], str | None]) ->
     others = [entry for entry in classifications(request) if entry["classification"] != "spark-defaults"]
     settings = [*properties.items()]
     settings += [item for entry in others for item in entry.get("properties", {}).items()]
-    # Dates and run ids differ on every run, and say nothing about the code.
     described = [
         request.get("releaseLabel"),
         driver.get("entryPoint"),
         [version_of(uri) for uri in code_uris(request)],
-        [job_key(argument) for argument in driver.get("entryPointArguments", [])],
+        [_undated(argument) for argument in driver.get("entryPointArguments", [])],
         [entry["configurations"] for entry in others if entry.get("configurations")],
         sorted(
-            (key, value if key in _CODE_KEYS or key.endswith(".image") else job_key(value))
+            (key, value if key in _CODE_KEYS or key.endswith(".image") else _undated(value))
             for key, value in settings
             if key not in sizing and not is_log_setting(key) and not _only_names_the_run(key)
         ),
     ]
     digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
     return Request(properties=sizing, python=is_python(request), code=digest)
+
+
+def _undated(text: str) -> str:
+    """Dates and run ids differ on every run, and say nothing about the code."""
+    # job_key reads only a name's length, and keeps a name that is nothing but a date.
+    return job_key(f"x {text[:900]}") + text[900:]
 
 
 def _only_names_the_run(key: str) -> bool:

@@ -1,7 +1,6 @@
 """Loading past runs into the stack. A run that is there already is left as it is."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,9 +8,8 @@ from rightsizer import deployment
 from rightsizer.emr import runs
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.execution.record import LogPending, record_run, store_run
+from rightsizer.execution.record import record_run, store_run
 from rightsizer.sizing.summary import summarise
-from rightsizer.store.attempts import attempt_with
 from rightsizer.store.jobs import StoredRun, history_of, run_record
 
 
@@ -29,16 +27,10 @@ def ended_runs(cluster: str, since: datetime) -> list[runs.JobRun]:
 
 
 def load_runs(found: Sequence[runs.JobRun], now: datetime) -> Iterator[Loaded]:
-    for listed in found:
-        run = runs.describe(listed["virtualClusterId"], listed["id"])
-        attempt = attempt_with(run.get("clientToken", ""))
-        if job := attempt.job if attempt else runs.job_of(run):
-            record = run_record(job, run["id"])
-            before = record.read()
-            with suppress(LogPending):
-                record_run(run["virtualClusterId"], run["id"], now)
-            after = record.require()
-            yield Loaded(job, not before or after.log_read > before.log_read, after.has_profile)
+    for run in found:
+        before, after, _ = record_run(run["virtualClusterId"], run["id"], now)
+        if after:
+            yield Loaded(after.job, not before or after.log_read > before.log_read, after.has_profile)
 
 
 def load_logs(profiles: Sequence[RunProfile], job: str | None, now: datetime) -> Iterator[Loaded]:

@@ -5,13 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from rightsizer import deployment
-from rightsizer.config.logical_date import render
-from rightsizer.config.mistakes import did_you_mean
 from rightsizer.config.model import Config
-from rightsizer.emr.request import JobRequest
-from rightsizer.emr.runs import job_of
-from rightsizer.emr.validation import limit_mistakes
-from rightsizer.errors import BadInput
 from rightsizer.execution.order import Order
 from rightsizer.execution.state_machine import describe_execution
 from rightsizer.execution.ticket import JobFailed, Ticket
@@ -24,7 +18,7 @@ MAX_WAITING = 200
 
 def claim(order: Order, execution: str, started: datetime, now: datetime) -> Ticket:
     config = deployment.current().config
-    name = job_named_by(order, config)
+    name = order.job_in(config)
     ticket = Ticket(job=name, trigger=order.trigger_or(execution.rpartition(":")[2]))
     record = claim_record(ticket.job, ticket.trigger)
     owner = record.read() or record.create(_new_claim(order, name, config, execution, started))
@@ -37,35 +31,10 @@ def claim(order: Order, execution: str, started: datetime, now: datetime) -> Tic
     return replace(ticket, wait_s=seconds_until_turn(now))
 
 
-def job_named_by(order: Order, config: Config) -> str:
-    if order.request is not None:
-        if mistakes := limit_mistakes(order.request):
-            raise BadInput("; ".join(mistakes))
-        if not (name := order.job or job_of(order.request)):
-            raise BadInput("job: give the job's name, or a request that has one")
-        return name
-    if not order.job:
-        raise BadInput('give {"job": NAME} or {"request": {...}}')
-    if not config.job(order.job).request:
-        runnable = [name for name, job in config.jobs.items() if job.request]
-        raise BadInput(
-            f"No job {order.job} with a request is configured; {did_you_mean(order.job, runnable)}"
-        )
-    return order.job
-
-
 def _new_claim(order: Order, name: str, config: Config, execution: str, started: datetime) -> Claim:
-    job = config.job(name)
-    occasion = order.occasion(job.timezone, started)
-    # A caller's own request is final: braces in it may be anything.
-    request: JobRequest = order.request or {"name": name} | render(job.request, occasion.logical_date)
-    if request["virtualClusterId"] not in config.virtual_clusters:
-        raise BadInput("request.virtualClusterId: add this cluster to virtual_clusters")
-    if request.get("executionRoleArn") not in config.execution_roles:
-        raise BadInput("request.executionRoleArn: add this role to execution_roles")
-    return Claim(
-        execution=execution, claimed_at=started, request_uri=freeze(request, execution), occasion=occasion
-    )
+    occasion = order.occasion(config.job(name).timezone, started)
+    request_uri = freeze(order.request_for(config, occasion.logical_date), execution)
+    return Claim(execution=execution, claimed_at=started, request_uri=request_uri, occasion=occasion)
 
 
 def _follow(owner: str, again: Ticket) -> Ticket:

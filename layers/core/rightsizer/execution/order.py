@@ -6,8 +6,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, Field, ValidationError
 
-from rightsizer.config.mistakes import mistakes_in
-from rightsizer.config.model import JobName
+from rightsizer.config.logical_date import render
+from rightsizer.config.mistakes import did_you_mean, mistakes_in
+from rightsizer.config.model import Config, JobName
+from rightsizer.emr.request import JobRequest
+from rightsizer.emr.runs import job_of
+from rightsizer.emr.validation import limit_mistakes
 from rightsizer.errors import BadInput
 from rightsizer.settings import Settings
 from rightsizer.sizing.model import Input, Occasion
@@ -34,6 +38,32 @@ class Order(Settings):
     """The input size, in place of measuring the job's prefixes."""
     input_rows: int | None = Field(None, ge=0)
     """The same, in rows."""
+
+    def job_in(self, config: Config) -> str:
+        if self.request is not None:
+            if mistakes := limit_mistakes(self.request):
+                raise BadInput("; ".join(mistakes))
+            if not (name := self.job or job_of(self.request)):
+                raise BadInput("job: give the job's name, or a request that has one")
+            return name
+        if not self.job:
+            raise BadInput('give {"job": NAME} or {"request": {...}}')
+        if not config.job(self.job).request:
+            runnable = [name for name, job in config.jobs.items() if job.request]
+            raise BadInput(
+                f"No job {self.job} with a request is configured; {did_you_mean(self.job, runnable)}"
+            )
+        return self.job
+
+    def request_for(self, config: Config, date: datetime) -> JobRequest:
+        """A caller's own request is final, since braces in it may be anything."""
+        name = self.job_in(config)
+        request: JobRequest = self.request or {"name": name} | render(config.job(name).request, date)
+        if request["virtualClusterId"] not in config.virtual_clusters:
+            raise BadInput("request.virtualClusterId: add this cluster to virtual_clusters")
+        if request.get("executionRoleArn") not in config.execution_roles:
+            raise BadInput("request.executionRoleArn: add this role to execution_roles")
+        return request
 
     def trigger_or(self, execution_name: str) -> str:
         if self.scheduled_time:

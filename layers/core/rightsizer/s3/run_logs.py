@@ -29,26 +29,27 @@ class RunLogs:
 
 
 def read_run_logs(run: JobRun) -> RunLogs:
-    try:
-        stderr = _driver_stderr(run) if run["state"] == "FAILED" else None
-        prefixes = _prefixes(run)
-        for prefix in prefixes:
-            if profiles := read_profiles(files_under(prefix), stderr):
-                whole = profiles[-1].complete
-                return RunLogs(
-                    profiles[-1], note=None if whole else "The log is cut short.", may_arrive=not whole
-                )
-    except BadInput as error:
-        return RunLogs(note=f"No log: {error}")
-    except ClientError as error:
-        if error_code(error) not in _FORBIDDEN:
-            raise
-        return RunLogs(note="No log: the stack may not read it. Add its prefix to log_prefixes.")
-    cause = cause_in_stderr(stderr) if stderr else None
-    if not prefixes:
-        return RunLogs(cause=cause, note=f"No log: {missing_log_advice(run)}.")
-    note = "No log: none has arrived. Check that the execution role may write to the event log's prefix."
-    return RunLogs(cause=cause, note=note, may_arrive=True)
+    stderr = _driver_stderr(run) if run["state"] == "FAILED" else None
+    note, may_arrive = f"No log: {missing_log_advice(run)}.", False
+    for prefix in _prefixes(run):
+        try:
+            profiles = read_profiles(files_under(prefix), stderr)
+        except BadInput as error:
+            return RunLogs(note=f"No log: {error}")
+        except ClientError as error:
+            if error_code(error) not in _FORBIDDEN:
+                raise
+            if event_log_dir(run):
+                note = "No log: the stack may not read it. Add its prefix to log_prefixes."
+            continue
+        if profiles:
+            whole = profiles[-1].complete
+            return RunLogs(
+                profiles[-1], note=None if whole else "The log is cut short.", may_arrive=not whole
+            )
+        note = "No log: none has arrived. Check that the execution role may write to the event log's prefix."
+        may_arrive = True
+    return RunLogs(cause=cause_in_stderr(stderr) if stderr else None, note=note, may_arrive=may_arrive)
 
 
 def _prefixes(run: JobRun) -> list[str]:
@@ -74,11 +75,14 @@ def _driver_stderr(run: JobRun) -> File | None:
     folder = container_log_dir(run)
     try:
         files = list(files_under(f"{folder}/{_jobs_path(run)}/containers/")) if folder else []
+        stderr = next((file for file in reversed(files) if "-driver/stderr" in file.path), None)
+        if stderr:
+            stderr.open().close()  # listing may be allowed where reading is not
     except ClientError as error:
         if error_code(error) not in _FORBIDDEN:
             raise
         return None
-    return next((file for file in reversed(files) if "-driver" in file.path and "/stderr" in file.path), None)
+    return stderr
 
 
 def _jobs_path(run: JobRun) -> str:

@@ -19,6 +19,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     decision: Decision | None = None
     changed: bool = False
     """What is submitted differs from the user's request."""
+    shaped: bool = False
     notes: list[str] = []
 
 
@@ -26,12 +27,13 @@ class Attempt(Struct, frozen=True, kw_only=True):
     token: str
     """The EMR client token."""
     job: str
-    trigger: str
-    number: int
-    execution: str
+    trigger: str | None
+    number: int = 1
+    execution: str = ""
+    """Empty, as `request_uri` is, where another scheduler starts the run and only asked for its size."""
     created_at: datetime
     cluster: str
-    request_uri: str
+    request_uri: str = ""
     plan: Plan
     task_token: str | None = None
     launched_at: datetime | None = None
@@ -55,7 +57,7 @@ def attempt_record(token: str) -> Record[Attempt]:
 
 
 def attempt_with(client_token: str) -> Attempt | None:
-    return attempt_record(client_token).read() if client_token.startswith(TOKEN_PREFIX) else None
+    return attempt_record(client_token).read()
 
 
 def open_attempts(execution: str | None = None) -> Iterator[Attempt]:

@@ -16,10 +16,14 @@ class StoredRun(Struct, frozen=True, kw_only=True):
     job: str
     run: Run
     trigger: str | None = None
-    """None for a run that others started."""
     attempt: int = 1
     log_read: bool = False
     """A log that reaches the application's end was read, so there is nothing more to learn."""
+    observed: bool = True
+    """Others started it."""
+    changed: bool = False
+    """What was submitted differs from the user's request, if only in its logging."""
+    shaped: bool = False
     has_profile: bool = False
     notes: list[str] = []
 

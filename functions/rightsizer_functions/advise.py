@@ -1,0 +1,18 @@
+"""Called by Airflow and other schedulers, for the request to start."""
+
+from typing import Any
+
+import msgspec
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rightsizer import clock
+from rightsizer.execution.advise import advise
+from rightsizer.execution.order import parse_order
+from rightsizer_functions.invocation import Event, logged, logger
+
+
+@logged
+def handler(event: Event, context: LambdaContext) -> Any:
+    advice = advise(parse_order(event), clock.now())
+    logger.info("Advised", job=advice.job, requested=advice.requested_size, applied=advice.applied_size)
+    return msgspec.to_builtins(advice)

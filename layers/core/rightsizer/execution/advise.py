@@ -1,0 +1,62 @@
+"""Sizing a run that another scheduler starts and owns."""
+
+import shlex
+import uuid
+from datetime import datetime
+
+from msgspec import Struct
+
+from rightsizer import deployment
+from rightsizer.emr.request import JobRequest
+from rightsizer.emr.validation import limit_mistakes
+from rightsizer.errors import BadInput
+from rightsizer.execution.order import Order
+from rightsizer.execution.sized_request import sized_request
+from rightsizer.sizing.size import describe, size_of
+from rightsizer.store.attempts import TOKEN_PREFIX, Attempt, attempt_record
+
+
+class Advice(Struct, frozen=True, kw_only=True):
+    job: str
+    request: JobRequest
+    """To be started as it is. Its client token ties the run to this decision."""
+    requested_size: str | None
+    applied_size: str | None
+    reasons: list[str]
+    undo: str
+    """The command that makes the job run as written."""
+
+
+def advise(order: Order, now: datetime) -> Advice:
+    config = deployment.current().config
+    if order.request is None:
+        raise BadInput("request: give the StartJobRun request to size")
+    job = order.job_in(config)
+    request = {"clientToken": str(uuid.uuid4()), **order.request_for(config, now)}
+    token = request["clientToken"]
+    if token.startswith(TOKEN_PREFIX):
+        raise BadInput(f"request.clientToken: tokens that start with {TOKEN_PREFIX} are the stack's own")
+    occasion = order.occasion(config.job(job).timezone, now)
+    submitted, plan = sized_request(job, request, occasion, token, now, observed=True)
+    if mistakes := limit_mistakes(submitted):
+        raise BadInput(f"The sized request would pass a limit of EMR's: {mistakes[0]}")
+    attempt = Attempt(
+        token=token,
+        job=job,
+        trigger=order.trigger,
+        created_at=now,
+        cluster=request["virtualClusterId"],
+        plan=plan,
+        open=False,
+    )
+    attempt_record(token).revise(lambda _: attempt)
+    asked = describe(size_of(plan.request)) if plan.request else None
+    stack = "" if config.name == "rightsizer" else f" --stack {config.name}"
+    return Advice(
+        job=job,
+        request=submitted,
+        requested_size=asked,
+        applied_size=describe(plan.decision.size) if plan.decision and plan.decision.applied else asked,
+        reasons=[*(plan.decision.reasons if plan.decision else []), *plan.notes],
+        undo=f"rightsizer pause {shlex.quote(job)}{stack}",
+    )
