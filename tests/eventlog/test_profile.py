@@ -38,7 +38,11 @@ def test_task_times_are_bounded_and_keep_their_skew_and_sum():
 def test_a_skipped_parent_stands_for_the_stage_that_it_reuses():
     log = Log().job(rdds=[rdd(7), rdd(6)])
     skipped = [log.stage_info(18, rdds=[rdd(3)]), log.stage_info(19, rdds=[rdd(7), rdd(6)])]
-    profile = log.job(skipped=skipped, parents=[18, 19]).end().read()
+    profile = (
+        log.job(skipped=skipped, parents=[18, 19], rdds=[rdd(9, parents=[8]), rdd(8, parents=[3, 7])])
+        .end()
+        .read()
+    )
     assert [(stage.id, stage.job, stage.parents) for stage in profile.stages] == [(10, 1, []), (20, 2, [10])]
 
 

@@ -34,12 +34,12 @@ def text_of(path):
         return b"".join(decompress(stream.read(8), stream))
 
 
-def rdd(number, name="MapPartitionsRDD", persisted=False):
+def rdd(number, name="MapPartitionsRDD", persisted=False, parents=()):
     level = {"Use Disk": persisted, "Use Memory": persisted}
     return {
         "RDD ID": number,
         "Name": name,
-        "Parent IDs": [],
+        "Parent IDs": list(parents),
         "Storage Level": level,
         "Number of Partitions": 1,
     }

@@ -106,7 +106,11 @@ class Application:
         if reason == "Resubmitted":
             # The task had already ended once. This only says that its output was lost.
             return
-        attempt = self._stages.attempt(event.stage_id, event.stage_attempt_id)
+        key = event.stage_id, event.stage_attempt_id
+        attempt = self._stages.attempts.get(key)
+        if attempt is None:
+            attempt = self._stages.attempt(*key)
+            attempt.submitted = attempt.submitted or self._timeline.at(info.launch_time)
         process = self._executors.processes[info.executor_id]
         process.tasks += 1
         if reason == "Success":
@@ -118,10 +122,8 @@ class Application:
             self._task_failed(event.task_end_reason, process)
         if event.task_metrics is not None:
             attempt.tasks.measure(event.task_metrics)
-        if event.task_executor_metrics is not None:
-            process.sample(event.task_executor_metrics)
-        if not attempt.submitted:
-            attempt.submitted = self._timeline.at(info.launch_time)
+        if (memory := event.task_executor_metrics) is not None and (memory.heap or memory.jvm_rss):
+            process.sample(memory)
         if info.finish_time > self._timeline.latest:
             self._timeline.latest = info.finish_time
 

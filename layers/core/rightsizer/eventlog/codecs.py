@@ -50,7 +50,7 @@ def decompress(head: bytes, rest: IO[bytes]) -> Iterator[bytes]:
         elif head.startswith(b"ZV"):
             yield from _lzf(stream)
         else:
-            yield from iter(partial(stream.read, 4 * _PIECE), b"")
+            yield from iter(partial(stream.read, _PIECE), b"")
     except (
         zstandard.ZstdError,
         cramjam.DecompressionError,

@@ -130,6 +130,7 @@ class MetricsUpdate(Fields):
 class Rdd(Fields):
     rdd_id: int
     name: str = ""
+    parent_ids: tuple[int, ...] = ()
     storage_level: StorageLevel | None = None
     number_of_partitions: int = 0
 
@@ -156,11 +157,6 @@ class StageEvent(Fields):
     stage_info: StageInfo
 
 
-class ListedStage(Fields):
-    stage_id: Id
-    rdd_info: list[Rdd] = []
-
-
 class JobProperties(Struct, gc=False):
     sql_execution: str | None = field(name="spark.sql.execution.id", default=None)
     streaming_query: str | None = field(name="sql.streaming.queryId", default=None)
@@ -171,7 +167,6 @@ class JobStart(Fields):
     job_id: Id
     submission_time: Millis | None = None
     stage_ids: list[Id] = []
-    stage_infos: list[ListedStage] = []
     properties: JobProperties | None = None
 
 

@@ -13,6 +13,21 @@ DRIVER = "driver"
 
 
 @dataclass(slots=True)
+class Peaks:
+    """Zero means never sampled."""
+
+    heap: int = 0
+    non_heap: int = 0
+    storage: int = 0
+    off_heap_storage: int = 0
+    unified: int = 0
+    direct: int = 0
+    jvm_rss: int = 0
+    python_rss: int = 0
+    other_rss: int = 0
+
+
+@dataclass(slots=True)
 class Process:
     cores: int | None = None
     """None for the driver, unless it runs tasks itself."""
@@ -24,7 +39,7 @@ class Process:
     lost_tasks: bool = False
     unified_memory: int | None = None
     tasks: int = 0
-    peak: events.Memory = field(default_factory=events.Memory)
+    peak: Peaks = field(default_factory=Peaks)
 
     def sample(self, now: events.Memory) -> None:
         # Spelt out, because it runs once per task.

@@ -35,7 +35,6 @@ _HANDLERS: dict[str, Callable[[Application, Any], None]] = {
 }
 _TRIMS = {
     "SparkListenerJobStart": trim.job_start,
-    "SparkListenerStageSubmitted": trim.stage_submitted,
     "SparkListenerStageCompleted": trim.stage_completed,
 }
 _ROUTES = {
@@ -88,8 +87,8 @@ class Replay:
             # Cut, or written by something other than Spark: only a full parse can tell.
             line = line.removeprefix(b"\xef\xbb\xbf")
             name = _named(line).event.encode()
-        if name in _ROUTES:
-            shorten, decode, handler = _ROUTES[name]
+        if route := _ROUTES.get(name):
+            shorten, decode, handler = route
             handler(self.application, decode(shorten(line)))
             self.recognised = True
         elif name == _SQL_START:

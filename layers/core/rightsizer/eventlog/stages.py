@@ -1,6 +1,8 @@
 """The graph of the stages that ran."""
 
 import re
+from collections import Counter
+from functools import lru_cache
 
 from msgspec import Struct, field
 
@@ -29,21 +31,14 @@ class Stages:
     def __init__(self) -> None:
         self.attempts: dict[tuple[int, int], Attempt] = {}
         self._jobs: dict[int, int] = {}
-        self._rdds: dict[int, int] = {}
-        """The RDD that each listed stage computes. A skipped stage shares it with the one it reuses."""
         self._computed_by: dict[int, int] = {}
+        """The stage that last ended in each RDD."""
         self._ran: set[int] = set()
 
     def list_job(self, job: events.JobStart, running_jobs: set[int]) -> None:
         for stage_id in job.stage_ids:
             if self._jobs.get(stage_id) not in running_jobs:
                 self._jobs[stage_id] = job.job_id
-        for stage in job.stage_infos:
-            self._note_rdd(stage)
-
-    def _note_rdd(self, stage: events.ListedStage | events.StageInfo) -> None:
-        if stage.rdd_info:
-            self._rdds.setdefault(stage.stage_id, stage.rdd_info[0].rdd_id)
 
     def attempt(self, stage_id: int, attempt_id: int) -> Attempt:
         key = stage_id, attempt_id if attempt_id > 0 else 0
@@ -51,19 +46,15 @@ class Stages:
             attempt = self.attempts[key] = Attempt(self._jobs.get(stage_id))
         return attempt
 
-    def submit(self, info: events.StageInfo, now: int) -> Attempt:
+    def submit(self, info: events.StageInfo, now: int) -> None:
         attempt = self.attempt(info.stage_id, info.stage_attempt_id)
-        if attempt.planned_tasks is None:
-            self._note_rdd(info)
-            attempt.name = call_site(info.stage_name)
-            attempt.parents = self._producers(info)
-            attempt.planned_tasks = info.number_of_tasks
-            attempt.submitted = now
-            self._ran.add(info.stage_id)
-            if info.stage_id in self._rdds:
-                self._computed_by[self._rdds[info.stage_id]] = info.stage_id
-        attempt.submitted = info.submission_time or attempt.submitted
-        return attempt
+        attempt.name = call_site(info.stage_name)
+        attempt.parents = self._producers(info)
+        attempt.planned_tasks = info.number_of_tasks
+        attempt.submitted = now
+        self._ran.add(info.stage_id)
+        if info.rdd_info:
+            self._computed_by[info.rdd_info[0].rdd_id] = info.stage_id
 
     def complete(self, info: events.StageInfo, now: int) -> None:
         attempt = self.attempt(info.stage_id, info.stage_attempt_id)
@@ -73,23 +64,27 @@ class Stages:
         attempt.tasks.fold_times()
 
     def _producers(self, info: events.StageInfo) -> list[int]:
-        producers = set()
-        for parent in info.parent_ids:
-            producer = parent if parent in self._ran else self._computed_by.get(self._rdds.get(parent, -1))
-            if producer is not None and producer < info.stage_id:
-                producers.add(producer)
-        return sorted(producers)
+        producers = self._ran.intersection(info.parent_ids)
+        if len(producers) < len(info.parent_ids):
+            # A skipped parent has a new id, but the RDD that it would compute leads to the stage that did.
+            read = {parent for rdd in info.rdd_info for parent in rdd.parent_ids}
+            read.difference_update([rdd.rdd_id for rdd in info.rdd_info])
+            producers.update([self._computed_by[rdd] for rdd in read if rdd in self._computed_by])
+        return sorted([stage for stage in producers if stage < info.stage_id])
 
     def lack_events(self) -> bool:
         """Spark drops events when its listener queue is full, and doesn't say so in the log."""
-        done: dict[int, int] = {}
-        for (stage_id, _), attempt in self.attempts.items():
-            done[stage_id] = done.get(stage_id, 0) + attempt.tasks.succeeded
-        return any(
-            attempt.planned_tasks is None
-            or (attempt.completed and not attempt.failed and done[stage_id] < attempt.planned_tasks)
+        short = {
+            stage_id: attempt.planned_tasks
             for (stage_id, _), attempt in self.attempts.items()
-        )
+            if attempt.planned_tasks is None
+            or (attempt.tasks.succeeded < attempt.planned_tasks and attempt.completed and not attempt.failed)
+        }
+        # A late task of an earlier attempt can finish a partition for a later one.
+        done: Counter[int] = Counter()
+        for (stage_id, _), attempt in self.attempts.items() if short else ():
+            done[stage_id] += attempt.tasks.succeeded
+        return any(planned is None or done[stage_id] < planned for stage_id, planned in short.items())
 
     def profile(self, timeline: Timeline) -> list[Stage]:
         return [_stage(key, attempt, timeline) for key, attempt in sorted(self.attempts.items())]
@@ -122,6 +117,7 @@ def _stage(key: tuple[int, int], attempt: Attempt, timeline: Timeline) -> Stage:
     )
 
 
+@lru_cache(1024)
 def call_site(name: str) -> str:
     site = _CALL_SITE.fullmatch(name)
     return site[1] + site[2] if site else ""

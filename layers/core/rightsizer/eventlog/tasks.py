@@ -1,8 +1,7 @@
 """A stage's tasks, folded as they come into sums and a bounded distribution of times."""
 
 from bisect import bisect_right
-
-from msgspec import Struct
+from dataclasses import dataclass, field
 
 from rightsizer.eventlog.events import TaskMetrics
 
@@ -13,7 +12,8 @@ _GROUP_RATIO = 1.2
 _GROUP_ENDS = sorted({int(_GROUP_RATIO**power) for power in range(170)})
 
 
-class Tasks(Struct, gc=False):
+@dataclass(slots=True)
+class Tasks:
     """A total is None until a task reports it."""
 
     succeeded: int = 0
@@ -29,8 +29,8 @@ class Tasks(Struct, gc=False):
     output_bytes: int | None = None
     shuffle_read_bytes: int | None = None
     shuffle_write_bytes: int | None = None
-    _times: list[int] = []
-    _groups: dict[int, tuple[int, int]] = {}
+    _times: list[int] = field(default_factory=list)
+    _groups: dict[int, tuple[int, int]] = field(default_factory=dict)
 
     @property
     def count(self) -> int:
