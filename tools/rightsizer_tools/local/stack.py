@@ -1,7 +1,6 @@
 """The whole stack in this process: the synthesised template in moto, with its real handlers."""
 
 import json
-import logging
 import os
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -53,7 +52,7 @@ class LocalStack(ExitStack):
         self.deployed = Deployed(self.assembly)
         self.calls = Calls()
         self.lambdas = Lambdas(self.deployed, self.calls, self.timeline)
-        self._capture_logs()
+        self.enter_context(patch.object(logger.registered_handler, "stream", self.lambdas.output))
         self.iam = Iam(self.lambdas.statements)
         self.bus = EventBus(self.deployed, self.lambdas, self.timeline)
         self.step_functions = StepFunctions(self.deployed, self.lambdas, self.bus, self.timeline)
@@ -73,12 +72,6 @@ class LocalStack(ExitStack):
             aws.client("s3").create_bucket(Bucket=self.config.bucket)
         self.reconfigure(self.config)
         return self
-
-    def _capture_logs(self) -> None:
-        self.enter_context(patch.object(logger.registered_handler, "stream", self.lambdas.output))
-        handler, library = logging.StreamHandler(self.lambdas.output), logging.getLogger("rightsizer")
-        library.addHandler(handler)
-        self.callback(library.removeHandler, handler)
 
     def reconfigure(self, config: Config) -> None:
         """Replaces the configuration that handlers read, as a deployment that changes no resource would."""
