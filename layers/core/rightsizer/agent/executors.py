@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from rightsizer.shaping.briefing import Limits
@@ -21,6 +22,7 @@ class Executors:
         self._jvm = context._jvm
         self._spark = context._jsc.sc()
         self._backend = self._spark.schedulerBackend()
+        self._set_core_count = _core_count_setter(context, self._backend)
         self._limits = limits
         self._target = limits.executors
         self._cores = 0
@@ -63,7 +65,7 @@ class Executors:
         if self._draining:
             self._draining &= self._registered()
         if self._cores:
-            self._backend.totalCoreCount().set(self._cores)
+            self._set_core_count(self._cores)
         return bool(self._draining)
 
     def restore(self) -> bool:
@@ -85,3 +87,15 @@ class Executors:
             if not self._spark.requestTotalExecutors(count, 0, no_hosts):
                 raise RuntimeError("the cluster manager refused the executor count")
             self._target = count
+
+
+def _core_count_setter(context: Any, backend: Any) -> Callable[[int], None]:
+    """`backend.totalCoreCount().set`, joined inside the JVM, as py4j turns an AtomicInteger into an int."""
+    lang = context._jvm.java.lang
+    handles, types = lang.invoke.MethodHandles, lang.invoke.MethodType
+    counter = lang.Class.forName("java.util.concurrent.atomic.AtomicInteger")
+    lookup = handles.publicLookup()
+    getter = lookup.findVirtual(backend.getClass(), "totalCoreCount", types.methodType(counter))
+    setter = lookup.findVirtual(counter, "set", types.methodType(lang.Void.TYPE, lang.Integer.TYPE))
+    joined = handles.collectArguments(setter, 0, getter)
+    return lambda cores: joined.invokeWithArguments([backend, cores])

@@ -131,6 +131,7 @@ def _wrapped(request: JobRequest, briefing: Briefing, agent_uri: str) -> JobRequ
     else:
         script = _script_name(request)
         settings[_PY_FILES] = ",".join(filter(None, [own.get(_PY_FILES), entry_point]))
+        settings[f"{SHAPED}.script"] = script
     wrapped = with_properties(request, settings)
     driver, text = driver_of(wrapped)[0], briefing.encode()
     parts = [text[start : start + ARGUMENT_CHARACTERS] for start in range(0, len(text), ARGUMENT_CHARACTERS)]

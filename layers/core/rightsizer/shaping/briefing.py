@@ -27,6 +27,8 @@ class PastStage(NamedTuple):
     start_s: float
     end_s: float
     reads_shuffle: bool
+    varies: bool
+    """Its task count follows the data: some other run had no such stage with this count."""
 
 
 class PastRun(NamedTuple):

@@ -10,7 +10,7 @@ from rightsizer.shaping.width import end_of, phases
 
 RUNS = 3
 """How many of the newest runs the agent follows. It keeps what the most demanding of them needs."""
-DELAY_SHARE = 0.01
+DELAY_SHARE = 0.02
 """Of a run's duration: the most that running brief stages on fewer slots may add in all."""
 MIB = 2**20
 
@@ -46,7 +46,9 @@ def brief(
         # Cached blocks stay where they were moved, so executors that came back would find none.
         valleys=all(run.peak_cached_bytes == 0 for run in profiles),
     )
-    return Briefing(limits, [_past_run(run, executors * slots_per_executor) for run in profiles])
+    counts = [{(call_site(stage.name), stage.planned_tasks) for stage in run.stages} for run in profiles]
+    fixed = set.intersection(*counts) if counts else set()
+    return Briefing(limits, [_past_run(run, executors * slots_per_executor, fixed) for run in profiles])
 
 
 def _written_bytes(run: RunProfile) -> int:
@@ -60,7 +62,7 @@ def _pod_start_s(run: RunProfile) -> float:
     return statistics.median(first) if first else 0
 
 
-def _past_run(run: RunProfile, planned_slots: int) -> PastRun:
+def _past_run(run: RunProfile, planned_slots: int, fixed: set[tuple[int, int]]) -> PastRun:
     firsts: dict[int, tuple[int, Stage]] = {}
     ends = {stage.id: end_of(stage, run) for stage in sorted(run.stages, key=lambda stage: stage.attempt)}
     for number, phase in enumerate(phases(run)):
@@ -79,6 +81,7 @@ def _past_run(run: RunProfile, planned_slots: int) -> PastRun:
             start_s=round(stage.submitted_s, 1),
             end_s=round(ends[stage.id], 1),
             reads_shuffle=bool(stage.shuffle_read_bytes),
+            varies=(call_site(stage.name), stage.planned_tasks) not in fixed,
         )
         for (number, stage), enough in zip(firsts.values(), slots, strict=True)
     ]
@@ -88,23 +91,22 @@ def _past_run(run: RunProfile, planned_slots: int) -> PastRun:
 def _enough_slots(stages: Sequence[Stage], planned_slots: int, budget_s: float) -> list[int]:
     """Slots for each stage, such that a last stage of 200 tiny tasks does not hold 200 slots all run long.
 
-    A stage on `s` slots ends at most its work ÷ `s` later than on any number. Every stage gets the same
-    allowance for that, halved until the delays fit the budget together.
+    On `s` slots a stage takes about its work ÷ `s`. Every stage gets the same allowance for that, which
+    is lowered until the extra waves of tasks, over all stages, fit the budget.
     """
     tasks = [max(1, stage.planned_tasks) for stage in stages]
     work_s = [sum(ms * count for ms, count in stage.task_ms) / 1000 for stage in stages]
-    allowance_s = budget_s
+    allowance_s = 2 * budget_s
     while allowance_s > 0.001:
         slots = [
             min(count, math.ceil(work / allowance_s)) if work else count
             for count, work in zip(tasks, work_s, strict=True)
         ]
         delay_s = sum(
-            work / given
+            max(0, math.ceil(count / given) - math.ceil(count / planned_slots)) * work / count
             for count, work, given in zip(tasks, work_s, slots, strict=True)
-            if given < min(count, planned_slots)
         )
         if delay_s <= budget_s:
             return slots
-        allowance_s /= 2
+        allowance_s *= 0.75
     return tasks

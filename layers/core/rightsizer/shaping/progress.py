@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import islice
 
-from rightsizer.shaping.briefing import PastRun
-from rightsizer.shaping.estimators import Estimator
+from rightsizer.shaping.briefing import PastRun, PastStage
+from rightsizer.shaping.estimators import Estimator, Parents, Tasks
 from rightsizer.shaping.snapshot import LiveStage, Snapshot
 
 LOOK_AHEAD = 8
@@ -19,6 +20,12 @@ PASSED_OVER = 4
 """A stage is taken as left out once so many stages of later phases have started."""
 SAME_STAGE_RATIO = 4
 """A stage whose task count changed more than this is another stage."""
+STRAY_SHARE = 0.05
+"""Adaptive execution adds a stage here and there. More than this, or a new call site, is another plan."""
+QUIET_OPENING_S = 10
+"""With executors idle this long before any stage, as they were then, the opening itself is a match."""
+STAGES_PER_S = 40
+"""An estimate stands for a second for every so many stages in it."""
 EARLY = 0.75
 """A narrow stretch may end after this share of its usual time without delaying the run."""
 
@@ -32,7 +39,10 @@ class Progress:
         self._passed_over: Counter[int] = Counter()
         self._twin: dict[int, int] = {}
         """Today's stage ids to places in the earlier run."""
-        self._growth = 1.0
+        self._sites = {stage.site for stage in past.stages}
+        self._strays: set[int] = set()
+        self._tasks_then = self._tasks_today = 0
+        """Of the stages so far whose count follows the data."""
         self._then_s = self._today_s = 1.0
         """The time that the stages finished so far took."""
         self._last_start_s = 0.0
@@ -40,63 +50,90 @@ class Progress:
         """Of the stage that got furthest: then, and today."""
         self._position_s = 0.0
         self._overdue_s = 0.0
+        self._snapshot = Snapshot(0, [])
         self._running: dict[int, int] = {}
-        self._live: tuple[dict[int, int], dict[int, list[int]]] = ({}, {})
-        self._widths: dict[int, tuple[dict[int, int], int]] = {}
+        """Slots wanted, by today's stage id."""
+        self._newest_pending = -1
+        self._widths: dict[float, tuple[int, float]] = {}
+        """By horizon: the last estimate, and until when it stands."""
 
-    @property
-    def started(self) -> bool:
-        return bool(self._twin)
+    def is_recognised(self, idle_since_s: float) -> bool:
+        """Whether today's run has shown anything in common with this one yet."""
+        opening_s = self._past.stages[0].start_s if self._past.stages else 0
+        return bool(self._twin) or min(self._position_s, opening_s) - idle_since_s >= QUIET_OPENING_S
 
     def follow(self, snapshot: Snapshot) -> bool:
         """Take in a snapshot. False once the run has departed from this one."""
         for stage in sorted([*snapshot.finished, *snapshot.running], key=lambda s: (s.start_s, s.id)):
-            if stage.id not in self._twin and not self._match(stage):
-                return False
+            if stage.id not in self._twin and stage.id not in self._strays and not self._match(stage):
+                self._strays.add(stage.id)
+                if stage.site not in self._sites or len(self._strays) > STRAY_SHARE * len(self._twin):
+                    return False
         for stage in snapshot.finished:
-            past = self._past.stages[self._twin[stage.id]]
-            self._then_s += past.end_s - past.start_s
-            self._today_s += (stage.end_s or 0) - (stage.start_s or 0)
-            self._last_end = max(self._last_end, (past.end_s, stage.end_s or 0))
-        self._locate(snapshot)
-        slots = {stage.id: self._slots_for(stage, snapshot.now_s) for stage in snapshot.running}
-        self._running = {self._twin[stage]: count for stage, count in slots.items()}
-        surprises = self._surprises(snapshot)
-        # A running stage waits for nothing, not even for a parent that is being run again.
-        parents = {stage.id: list(stage.parents) for stage in snapshot.pending} if surprises else {}
-        self._live = ({**dict.fromkeys(parents, 0), **surprises, **slots}, parents)
+            if past := self._past_of(stage):
+                self._then_s += past.end_s - past.start_s
+                self._today_s += (stage.end_s or 0) - (stage.start_s or 0)
+                self._last_end = max(self._last_end, (past.end_s, stage.end_s or 0))
+        self._snapshot = snapshot
+        self._locate()
+        self._running = {stage.id: self._slots_for(stage) for stage in snapshot.running}
+        newest = max((stage.id for stage in snapshot.pending), default=-1)
+        if newest > self._newest_pending:
+            self._newest_pending = newest
+            self._widths.clear()
         return True
 
     def width(self, within_s: float, enough: int) -> int:
-        """The most slots that can be used now or by stages due within the time, counting up to `enough`."""
+        """The most slots that can be used now or by stages due within the time, counting up to `enough`.
+
+        A graph only narrows as its stages end, so an estimate stays safe. That of a large graph is kept for
+        a while, which holds the cost per second level at any size.
+        """
+        widest, until_s = self._widths.get(within_s, (0, 0))
+        if self._snapshot.now_s >= until_s:
+            widest = stages = 0
+            for tasks, parents in self._graphs(within_s):
+                stages += len(tasks)
+                widest = max([widest, *tasks.values()])
+                if widest < enough and sum(tasks.values()) > widest:
+                    widest = max(widest, self._estimate(tasks, parents))
+            self._widths[within_s] = (widest, self._snapshot.now_s + stages // STAGES_PER_S)
+        return min(enough, max(widest, sum(self._running.values())))
+
+    def _graphs(self, within_s: float) -> Iterator[tuple[Tasks, Parents]]:
+        """Each phase of the earlier run that is due, and today's own graph where it holds a surprise."""
         since = self._last_start_s
         cutoff = since + (self._position_s + within_s * self._speed - since) / EARLY
         phases: dict[int, dict[int, int]] = defaultdict(dict)
-        for index, slots in self._running.items():
-            phases[self._past.stages[index].phase][index] = slots
+        for stage_id, slots in self._running.items():
+            if (index := self._twin.get(stage_id)) is not None:
+                phases[self._past.stages[index].phase][index] = slots
         for index, stage in self._waiting.items():
             if stage.start_s > cutoff:
                 break
-            slots = math.ceil(stage.slots * self._growth) if stage.tasks > 1 else 1
-            if slots >= enough:
-                return enough
-            phases[stage.phase][index] = slots
-        widest = self._estimate(*self._live)
-        for phase, tasks in phases.items():
-            if widest < enough and sum(tasks.values()) > widest:
-                if phase not in self._widths or self._widths[phase][0] != tasks:
-                    self._widths[phase] = (tasks, self._estimate(tasks, self._parents))
-                widest = max(widest, self._widths[phase][1])
-        return min(widest, enough)
+            phases[stage.phase][index] = self._today(stage, stage.slots)
+        for tasks in phases.values():
+            yield tasks, self._parents
+        if surprises := self._surprises():
+            # A running stage waits for nothing, not even for a parent that is being run again.
+            parents = {stage.id: stage.parents for stage in self._snapshot.pending}
+            yield {**dict.fromkeys(parents, 0), **surprises, **self._running}, parents
 
     def until_wider_s(self, slots: int) -> float:
         """How long until a stage wants more than `slots`, or else until the run ends."""
-        due = (stage.start_s for stage in self._waiting.values() if stage.slots > slots)
+        due = (stage.start_s for stage in self._waiting.values() if self._today(stage, stage.slots) > slots)
         return self._until(next(due, self._past.duration_s))
 
     def until_shuffle_read_s(self) -> float:
         due = (stage.start_s for stage in self._waiting.values() if stage.reads_shuffle)
         return self._until(next(due, math.inf))
+
+    def _today(self, stage: PastStage, count: int) -> int:
+        """A count of the earlier run, scaled as today's stages have been so far."""
+        if stage.tasks == 1 or not self._tasks_then:
+            return count
+        scaled = round(count * self._tasks_today / self._tasks_then)
+        return max(scaled, 1 if stage.varies else count)
 
     def _until(self, then_s: float) -> float:
         # A stage that is far past its usual time is likely to go on for a good while yet.
@@ -125,8 +162,9 @@ class Progress:
         twin = self._waiting.pop(best)
         self._twin[stage.id] = best
         self._last_start_s = max(self._last_start_s, twin.start_s)
-        if twin.tasks >= SAME_STAGE_RATIO:
-            self._growth = max(self._growth, stage.tasks / twin.tasks)
+        if twin.varies or stage.tasks != twin.tasks:
+            self._tasks_then += twin.tasks
+            self._tasks_today += stage.tasks
         self._pass_over(twin.phase)
         return True
 
@@ -140,36 +178,37 @@ class Progress:
                 self._waiting.pop(index, None)
                 del self._passed_over[index]
 
-    def _locate(self, snapshot: Snapshot) -> None:
+    def _past_of(self, stage: LiveStage) -> PastStage | None:
+        return self._past.stages[self._twin[stage.id]] if stage.id in self._twin else None
+
+    def _locate(self) -> None:
         """Find the moment of the earlier run that today's has reached."""
+        now_s = self._snapshot.now_s
         self._position_s, today_s = self._last_end
         self._overdue_s = 0.0
-        if not snapshot.running:
-            self._position_s += (snapshot.now_s - today_s) * self._speed
-        for stage in snapshot.running:
-            past = self._past.stages[self._twin[stage.id]]
-            elapsed_s = snapshot.now_s - (stage.start_s or 0)
-            self._position_s = max(self._position_s, min(past.end_s, past.start_s + elapsed_s * self._speed))
-            self._overdue_s = max(self._overdue_s, elapsed_s - (past.end_s - past.start_s))
+        if not self._snapshot.running:
+            self._position_s += (now_s - today_s) * self._speed
+        for stage in self._snapshot.running:
+            if past := self._past_of(stage):
+                elapsed_s = now_s - (stage.start_s or 0)
+                reached_s = min(past.end_s, past.start_s + elapsed_s * self._speed)
+                self._position_s = max(self._position_s, reached_s)
+                self._overdue_s = max(self._overdue_s, elapsed_s - (past.end_s - past.start_s))
 
-    def _slots_for(self, stage: LiveStage, now_s: float) -> int:
-        past = self._past.stages[self._twin[stage.id]]
+    def _slots_for(self, stage: LiveStage) -> int:
+        past = self._past_of(stage)
+        if not past or past.slots == past.tasks:
+            return stage.unfinished
         # On fewer slots it takes longer in proportion. Far past that, its tasks are not brief today.
         usual_s = (past.end_s - past.start_s) * past.tasks / past.slots
-        if past.slots == past.tasks or now_s - (stage.start_s or 0) > 2 * usual_s:
+        if self._snapshot.now_s - (stage.start_s or 0) > 2 * usual_s:
             return stage.unfinished
         return min(stage.unfinished, math.ceil(past.slots * max(1, stage.tasks / past.tasks)))
 
-    def _surprises(self, snapshot: Snapshot) -> dict[int, int]:
+    def _surprises(self) -> dict[int, int]:
         """Stages in today's graph, not yet started, that are wider than anything expected of their kind."""
-        if not snapshot.pending:
-            return {}
+        pending = self._snapshot.pending
         widest: dict[int, int] = {}
-        for past in self._waiting.values():
-            if past.tasks > widest.get(past.site, 0):
-                widest[past.site] = past.tasks
-        return {
-            stage.id: stage.tasks
-            for stage in snapshot.pending
-            if stage.tasks > widest.get(stage.site, 0) * self._growth
-        }
+        for past in self._waiting.values() if pending else ():
+            widest[past.site] = max(widest.get(past.site, 0), self._today(past, past.tasks))
+        return {stage.id: stage.tasks for stage in pending if stage.tasks > widest.get(stage.site, 0)}

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from statistics import median
 
 from rightsizer.shaping.briefing import Briefing
 from rightsizer.shaping.estimators import ESTIMATORS
@@ -29,6 +30,7 @@ class Shaper:
         self._limits = limits = briefing.limits
         self._runs = [Progress(run, ESTIMATORS[limits.estimator]) for run in briefing.history]
         self._target = limits.executors
+        self._first_executor_s = math.inf
         self._released = False
         self._moved_bytes = 0
         """Shuffle blocks that drained executors left with the others. Spark does not say with which."""
@@ -39,7 +41,9 @@ class Shaper:
             return self.stand_down("the run matches no earlier one")
         if self._released and any(stage.retried for stage in [*snapshot.running, *snapshot.finished]):
             return self.stand_down("a stage had to be run again")
-        if not self._runs[0].started:
+        if snapshot.executors:
+            self._first_executor_s = min(self._first_executor_s, snapshot.now_s)
+        if not all(run.is_recognised(self._first_executor_s) for run in self._runs):
             return None
         keep = self._needed(snapshot, VALLEY)
         if keep > self._target and self._needed(snapshot, ASK_AHEAD) > self._target:
@@ -62,7 +66,8 @@ class Shaper:
 
     def _needed(self, snapshot: Snapshot, pod_starts: float) -> int:
         limits = self._limits
-        within_s = pod_starts * limits.pod_start_s + limits.period_s if limits.valleys else math.inf
+        valleys = limits.valleys and not any(each.cached_bytes for each in snapshot.executors)
+        within_s = pod_starts * limits.pod_start_s + limits.period_s if valleys else math.inf
         needed = max(limits.fewest, self._to_hold_blocks(snapshot.executors))
         for run in self._runs:
             if needed < limits.executors:
@@ -77,7 +82,7 @@ class Shaper:
 
     def _worth_draining(self, snapshot: Snapshot, keep: int) -> list[LiveExecutor]:
         """Idle executors that can go safely and stay away longer than their move takes, cheapest first."""
-        away_s = min(run.until_wider_s(keep * self._limits.slots_per_executor) for run in self._runs)
+        away_s = median(run.until_wider_s(keep * self._limits.slots_per_executor) for run in self._runs)
         # A stage looks up its shuffle blocks once. If they move after that, its tasks fail and run again.
         quiet_s = min(run.until_shuffle_read_s() for run in self._runs)
         if any(stage.fetching for stage in snapshot.running):

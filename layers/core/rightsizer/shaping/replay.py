@@ -103,6 +103,8 @@ class _Simulation:
         supply += [(each.removed_s, -1) for each in profile.executors if each.removed_s is not None]
         self._supply = sorted(supply, reverse=True)
         self._waiting = self.stages[::-1]
+        self._unseen = sorted(self.stages, key=lambda stage: -stage.known_s)
+        self._pending: list[_Stage] = []
         self._running: list[_Stage] = []
         self._finished: list[_Stage] = []
         self._tasks: list[tuple[float, int, _Stage, Pod]] = []
@@ -198,10 +200,13 @@ class _Simulation:
     def _snapshot(self) -> Snapshot:
         now_s = self._now_s
         finished, self._finished = self._finished, []
+        while self._unseen and self._unseen[-1].known_s + self._delay_s <= now_s:
+            self._pending.append(self._unseen.pop())
+        self._pending = [stage for stage in self._pending if stage.start_s is None]
         return Snapshot(
             now_s,
             self._cluster.pods,
             running=[stage.live(now_s)._replace(end_s=None) for stage in self._running],
-            pending=[stage.live(now_s) for stage in self._waiting if stage.known_s + self._delay_s <= now_s],
+            pending=[stage.live(now_s) for stage in self._pending],
             finished=[stage.live(now_s) for stage in finished],
         )

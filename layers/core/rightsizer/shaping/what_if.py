@@ -4,12 +4,13 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.shaping.briefing import Briefing
-from rightsizer.shaping.history import brief
+from rightsizer.shaping.history import brief, usable
 from rightsizer.shaping.replay import Timeline
 from rightsizer.sizing.model import Request
-from rightsizer.sizing.size import memory, slots_per_executor
+from rightsizer.sizing.size import is_dynamic, memory, slots_per_executor
 
 
 class Result(NamedTuple):
@@ -21,6 +22,47 @@ class Result(NamedTuple):
     def saving(self) -> float:
         allocated = self.allocated_executor_seconds
         return 1 - self.shaped_executor_seconds / allocated if allocated else 0.0
+
+
+def history_for(run: RunProfile, given: Sequence[RunProfile]) -> list[RunProfile]:
+    """The runs that the agent would have followed: this job's, from before this run.
+
+    Where there are none, other names and then later runs stand in, since the user chose them.
+    """
+    given = [each for each in given if _same_job(each, run)] or given
+    others = [each for each in given if (each.app_id, each.started_at) != (run.app_id, run.started_at)]
+    return usable([each for each in others if _is_before(each, run)]) or usable(others) or usable(given)
+
+
+def caveats(run: RunProfile, given: Sequence[RunProfile], history: Sequence[RunProfile]) -> list[str]:
+    """What a reader must know to trust the replay, or to get its saving for real."""
+    cases = {
+        "With no earlier run to say what is still to come, the agent hands back nothing. Add --history.": (
+            not given
+        ),
+        "No run in the history succeeded with a whole log, so the agent hands back nothing.": (
+            given and not history
+        ),
+        "The history is not from before this run, so the agent could not have had it at the time.": any(
+            not _is_before(each, run) for each in history
+        ),
+        "The history is of a job with another name.": any(not _same_job(each, run) for each in history),
+        "The log is cut or damaged, and only what it holds was replayed.": not run.whole,
+        "The agent can't serve this job: dynamic allocation owns its executor count.": is_dynamic(
+            Request(properties=run.properties)
+        ),
+        "The agent can't serve this job: it runs only in PySpark drivers.": not run.python,
+        "The agent can't serve this job: a streaming job's plan has no end.": run.streaming,
+    }
+    return [sentence for sentence, holds in cases.items() if holds]
+
+
+def _same_job(one: RunProfile, other: RunProfile) -> bool:
+    return job_key(one.app_name or "") == job_key(other.app_name or "")
+
+
+def _is_before(one: RunProfile, other: RunProfile) -> bool:
+    return bool(one.started_at and other.started_at and one.started_at < other.started_at)
 
 
 def briefing_for(

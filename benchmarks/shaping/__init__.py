@@ -1,0 +1,1 @@
+"""Shaping: what it saves on public logs, and what the agent costs."""

@@ -1,0 +1,109 @@
+"""Replays public logs under each controller: python -m benchmarks.shaping.savings [FOLDER]"""
+
+import argparse
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+
+from benchmarks.shaping.baselines import DynamicAllocation, LiveTree
+from benchmarks.shaping.hindsight import Logged, bounds, runs_under
+from benchmarks.shaping.perturb import another_day
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.shaping.briefing import Briefing
+from rightsizer.shaping.history import RUNS
+from rightsizer.shaping.release import Shaper
+from rightsizer.shaping.replay import Controller, Replay
+from rightsizer.shaping.what_if import Result, briefing_for, compare
+
+PUBLIC = Path(__file__).parents[3] / "shared/data/public/eventlogs"
+BOUND, DEFAULT = "hindsight, releasing only", "default"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=PUBLIC)
+    parser.add_argument("--seeds", type=int, default=5, help="made-up histories for each log")
+    parser.add_argument("--first-seed", type=int, default=0)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    rows: dict[str, list[list[Result]]] = defaultdict(list)
+    runs = runs_under(options.folder, fewest_executors=3)
+    if not runs:
+        parser.error(f"no log with three or more executors under {options.folder}")
+    print(f"{'log':<34}{'seconds':>8}{'executors':>10}{'bound':>8}{'default':>9}{'slower':>8}")
+    for run in runs:
+        results: dict[str, list[Result]] = defaultdict(list)
+        for name, result in measure(run, seeds):
+            results[name].append(result)
+        for name, found in results.items():
+            rows[name].append(found)
+        print(
+            f"{(run.profile.app_id or '')[:33]:<34}{run.profile.duration_s:>8.0f}"
+            f"{run.profile.executors_peak:>10}{results[BOUND][0].saving:>8.1%}"
+            f"{mean(each.saving for each in results[DEFAULT]):>9.1%}"
+            f"{mean(each.slowdown for each in results[DEFAULT]):>8.1%}"
+        )
+    report(rows)
+
+
+def measure(logged: Logged, seeds: range) -> Iterator[tuple[str, Result]]:
+    run = logged.profile
+    limits = briefing_for(run, []).limits
+    replay = Replay(run, limits)
+    allocated = compare(run, replay.unshaped, replay.unshaped).allocated_executor_seconds
+
+    def under(controller: Controller, replay: Replay = replay) -> Result:
+        return compare(run, replay.unshaped, replay.run(controller))
+
+    releasing, following = bounds(logged, limits.slots_per_executor)
+    yield BOUND, Result(allocated, allocated * (1 - releasing), 0)
+    keeping_one, _ = bounds(logged, limits.slots_per_executor, fewest=1)
+    yield "hindsight, releasing all but one", Result(allocated, allocated * (1 - keeping_one), 0)
+    yield "hindsight, both ways", Result(allocated, allocated * (1 - following), 0)
+    yield "tree, live graph only", under(LiveTree(limits))
+    yield "dynamic allocation, defaults", under(DynamicAllocation(run, limits, 60, prompt_cleaning=False))
+    for idle_s in (60, 30, 10):
+        best_case = DynamicAllocation(run, limits, idle_s, prompt_cleaning=True)
+        yield f"dynamic allocation, best case, {idle_s} s", under(best_case)
+    yield "default, the run as its own history", under(Shaper(briefing_for(run, [run])).decide)
+    slow_readers = Replay(run, limits, read_bytes_per_s=1e-9)
+    for seed in seeds:
+        rng = random.Random(seed)
+        history = [another_day(run, rng) for _ in range(RUNS)]
+        briefing = briefing_for(run, history)
+        yield "tree, with history", under(Shaper(_as_published(run, history)).decide)
+        yield DEFAULT, under(Shaper(briefing).decide)
+        yield "default, one earlier run", under(Shaper(briefing_for(run, history[:1])).decide)
+        no_valleys = briefing._replace(limits=briefing.limits._replace(valleys=False))
+        yield "default, no valleys", under(Shaper(no_valleys).decide)
+        yield "default, tasks read to their end", under(Shaper(briefing).decide, slow_readers)
+
+
+def _as_published(run: RunProfile, history: list[RunProfile]) -> Briefing:
+    """The tree over every task still to come, with no valleys, but behind the default's guards."""
+    limits, runs = briefing_for(run, history, estimator="tree")
+    whole = [past._replace(stages=[each._replace(slots=each.tasks) for each in past.stages]) for past in runs]
+    return Briefing(limits._replace(valleys=False), whole)
+
+
+def report(rows: dict[str, list[list[Result]]]) -> None:
+    def saved(logs: list[list[Result]]) -> float:
+        return mean(mean(each.saving for each in log) for log in logs)
+
+    print(f"\n{len(rows[BOUND])} logs, replayed. Means over logs; `pooled` weighs them by executor-seconds.")
+    print(f"{'':<38}{'saved':>7}{'of bound':>10}{'pooled':>8}{'slower':>8}{'worst':>8}")
+    for name, logs in rows.items():
+        every = [each for log in logs for each in log]
+        allocated = sum(each.allocated_executor_seconds for each in every)
+        pooled = 1 - sum(each.shaped_executor_seconds for each in every) / allocated
+        slowdowns = [each.slowdown for each in every]
+        print(
+            f"{name:<38}{saved(logs):>7.1%}{saved(logs) / saved(rows[BOUND]):>10.0%}{pooled:>8.1%}"
+            f"{mean(slowdowns):>8.1%}{max(slowdowns):>8.1%}"
+        )
+
+
+if __name__ == "__main__":
+    main()

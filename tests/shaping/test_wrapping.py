@@ -1,0 +1,137 @@
+"""The wrapped request, and the bundle run as spark-submit would run it."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rightsizer.agent.bundle import NAME, bundle
+from rightsizer.emr.request import driver_of, properties_of
+from rightsizer.emr.shaped_request import shaped_request
+from rightsizer.emr.validation import limit_mistakes
+from rightsizer.sizing.model import Request
+from rightsizer.sizing.size import size_of
+from tests.shaping.runs import GIB, run_of
+
+AGENT = f"s3://agent/0123456789abcdef/{NAME}"
+HISTORY = [run_of(("load", 16, 20), ("fit", 2, 100))]
+PYTHON_39 = next(Path.home().glob(".pyenv/versions/3.9*/bin/python"), None) or shutil.which("python3.9")
+SCRIPT = """
+import atexit, pickle, sys, threading, __main__, neighbour
+class Row: ...
+atexit.register(lambda: print(type(pickle.loads(pickle.dumps(Row()))).__name__))
+print(sys.argv, __file__, sys.path[0], __name__, __spec__, __package__, vars(__main__) is globals())
+print([name for name in sys.modules if "rightsizer" in name])
+print([thread.name for thread in threading.enumerate()], file=sys.stderr)
+exec(sys.argv[1])
+"""
+
+
+def request(entry_point="s3://code/job.py", parameters="", arguments=("--day", "1")):
+    driver = {"entryPoint": entry_point, "entryPointArguments": list(arguments)}
+    driver["sparkSubmitParameters"] = f"--num-executors 8 {parameters}"
+    return {"virtualClusterId": "cluster1", "jobDriver": {"sparkSubmitJobDriver": driver}}
+
+
+def wrap(given, history=HISTORY):
+    return shaped_request(given, size_of(Request(properties=properties_of(given))), history, AGENT)
+
+
+def test_the_users_files_arguments_and_settings_are_kept():
+    given = request(
+        parameters="--py-files s3://a/x.zip --name mine --conf spark.executor.heartbeatInterval=30s"
+    )
+    shaping = wrap(given)
+    driver, own = driver_of(shaping.request)[0], properties_of(shaping.request)
+    assert shaping.served
+    assert (driver["entryPoint"], driver["entryPointArguments"][-2:]) == (AGENT, ["--day", "1"])
+    assert own["spark.submit.pyFiles"] == "s3://a/x.zip,s3://code/job.py"
+    assert (own["spark.app.name"], own["spark.executor.heartbeatInterval"]) == ("mine", "30s")
+    assert driver_of(given)[0]["entryPoint"] == "s3://code/job.py"
+
+
+def test_a_script_in_the_image_runs_where_it_is():
+    wrapped = wrap(request("local:///opt/app/job.py")).request
+    assert driver_of(wrapped)[0]["entryPointArguments"][0] == "/opt/app/job.py"
+    assert "spark.submit.pyFiles" not in properties_of(wrapped)
+
+
+@pytest.mark.parametrize(
+    ("given", "history", "why"),
+    [
+        (request("s3://code/job.jar"), HISTORY, "JVM"),
+        ({"jobDriver": {"sparkSqlJobDriver": {"entryPoint": "s3://code/job.sql"}}}, HISTORY, "SQL"),
+        (request(parameters="--conf spark.dynamicAllocation.enabled=TRUE"), HISTORY, "dynamic allocation"),
+        (request(parameters="--conf spark.decommission.enabled=false"), HISTORY, "switches off"),
+        (request(parameters="--num-executors 1"), HISTORY, "one executor"),
+        (request(parameters="--py-files s3://other/job.py"), HISTORY, "another module"),
+        (request("s3://code/select.py"), HISTORY, "another module"),
+        (request("s3://code/a,b/job.py"), HISTORY, "can carry"),
+        (request(parameters=f"--conf a={'x' * 102_300}"), HISTORY, "does not fit"),
+        (request() | {"jobTemplateId": "t"}, HISTORY, "template"),
+        (request(), [], "no earlier run"),
+        (request(), [run_of(("load", 16, 20), outcome="failed")], "no earlier run"),
+        (request(), [run_of(("load", 16, 20), streaming=True)], "streaming"),
+        (request(), [run_of(("load", 16, 20), peak_cached_bytes=9 * GIB)], "blocks"),
+    ],
+)
+def test_a_job_that_cannot_be_served_is_left_as_it_is_with_a_reason(given, history, why):
+    shaping = wrap(given, history)
+    assert (shaping.request, shaping.served) == (given, False)
+    assert why in shaping.reason
+
+
+def test_a_long_history_stays_within_the_limits_of_arguments():
+    rng = random.Random(0)
+    runs = [
+        run_of(*((f"s{n % 50}", rng.randint(1, 999), rng.random()) for n in range(2000))) for _ in range(3)
+    ]
+    shaping = wrap(request(), runs)
+    arguments = driver_of(shaping.request)[0]["entryPointArguments"]
+    assert shaping.served
+    assert limit_mistakes(shaping.request) == []
+    assert len(arguments) > 5
+    assert not set("".join(arguments)) & set("[](){}")
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Runs a script on its own, and then wrapped. Isolated from site-packages, as in EMR's image."""
+    (tmp_path / "files").mkdir()
+    script = tmp_path / "files/job.py"
+    script.write_text(SCRIPT)
+    script.with_name("neighbour.py").touch()
+    (tmp_path / NAME).write_bytes(bundle())
+
+    def both(python, *arguments, briefing=None):
+        wrapped = driver_of(wrap(request(arguments=arguments)).request)[0]["entryPointArguments"]
+        wrapped[1] = briefing or wrapped[1]
+        options = {
+            "env": os.environ | {"PYTHONPATH": str(script.parent)},
+            "capture_output": True,
+            "text": True,
+        }
+        commands = ([script, *arguments], [tmp_path / NAME, *wrapped])
+        return [subprocess.run([python, "-S", *command], **options, timeout=60) for command in commands]
+
+    return both
+
+
+@pytest.mark.parametrize("python", [sys.executable, PYTHON_39], ids=["this Python", "3.9"])
+@pytest.mark.parametrize(("ending", "status"), [("pass", 0), ("sys.exit(7)", 7), ("1/0", 1)])
+def test_the_script_cannot_tell_that_it_is_wrapped(launch, python, ending, status):
+    if not python:
+        pytest.skip("Python 3.9 is not installed")
+    plain, wrapped = launch(python, ending, "two words", "--", "end-of-briefing")
+    assert (wrapped.stdout, wrapped.returncode, plain.returncode) == (plain.stdout, status, status)
+    assert "'rightsizer']" in wrapped.stderr, "the agent's thread runs"
+
+
+def test_the_job_runs_even_if_the_agent_cannot_start(launch):
+    plain, wrapped = launch(sys.executable, "pass", briefing="garbage")
+    assert (wrapped.stdout, wrapped.returncode) == (plain.stdout, 0)
+    assert "shaping is off" in wrapped.stderr
