@@ -5,6 +5,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from io import FileIO
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -78,7 +79,7 @@ def _files(folder: Path) -> Iterator[File]:
                 if not member.is_dir():
                     yield File(f"{path}/{member.filename}", member.file_size, partial(archive.open, member))
         elif path.is_file():
-            yield File(str(path), path.stat().st_size, partial(path.open, "rb"))
+            yield File(str(path), path.stat().st_size, partial(FileIO, path))
 
 
 def _tasks(log: Log, run: RunProfile) -> list[tuple[float, float]]:

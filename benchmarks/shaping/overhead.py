@@ -56,7 +56,7 @@ def evaluations(graph: Graph, tasks: list[int], slots: int) -> list[float]:
 def main() -> None:
     rng = random.Random(0)
     period_ms = Limits(1, 1).period_s * 1000
-    print(f"{STAGES:,} stages, {RUNS} earlier runs, a period of {period_ms:,.0f} ms. CPU time in ms.")
+    print(f"{STAGES:,} stages, {RUNS} earlier runs, every {period_ms:,.0f} ms. CPU time in ms.")
     print(
         f"{'graph':<24}{'size':<14}{'tree':>6}{'antichain':>11}{'decision':>10}{'slowest':>9}{'of a core':>11}"
     )
