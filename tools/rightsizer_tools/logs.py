@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +27,8 @@ _S3 = re.compile(r"s3[an]?://", re.IGNORECASE)
 _EMR_LOGS = re.compile(r"(.+/jobs/[^/]+)/sparklogs(/|$)")
 _WORTH_PROCESSES_BYTES = 8 * 2**20
 """Less than this is read before other processes have started."""
+_DOWNLOADS = 8
+"""Small logs in S3 take longer to ask for than to read."""
 
 _Result = tuple[list[RunProfile], list[str]]
 
@@ -52,14 +54,17 @@ def load_profiles(sources: Sequence[str]) -> list[RunProfile]:
 
 
 def _read_all(logs: list[Log], advance: Callable[[int], None]) -> Iterator[_Result]:
+    pool: Executor
     workers = min(len(logs), os.cpu_count() or 1)
-    remote = any(_S3.match(log.path) for log in logs)
-    if workers < 2 or sum(log.size + remote * 2**18 for log in logs) < _WORTH_PROCESSES_BYTES:
+    if workers > 1 and sum(log.size for log in logs) >= _WORTH_PROCESSES_BYTES:
+        # Forked processes would share the S3 client's connections.
+        pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
+    elif len(logs) > 1 and _S3.match(logs[0].path):
+        pool = ThreadPoolExecutor(_DOWNLOADS)
+    else:
         for log in logs:
             yield _read(replace(log, parts=[_watched(part, advance) for part in log.parts]))
         return
-    # Forked processes would share the S3 client's connections.
-    pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
     try:
         reads = {pool.submit(_read, log): log for log in sorted(logs, key=lambda log: -log.size)}
         for read in reads:

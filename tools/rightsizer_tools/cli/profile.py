@@ -56,20 +56,20 @@ def command(logs: tuple[str, ...], as_json: bool) -> None:
 
 def _print_runs(runs: list[RunProfile]) -> None:
     print_table(
-        ["Application", "Started (UTC)", "Outcome", "Duration", "Executors", "Peak heap", "Input"],
+        ["Application", "Started (UTC)", "Outcome", "Duration", "Peak heap"],
         [
             [
                 run.app_name or run.app_id or "unknown",
                 f"{run.started_at:%Y-%m-%d %H:%M}" if run.started_at else "unknown",
-                (run.failure or run.outcome) + ("" if run.whole else " (partial log)"),
+                (run.failure or run.outcome) + ("" if run.whole else "*"),
                 _time(run.duration_s),
-                run.executors_peak,
                 _bytes(run.peak_heap_bytes),
-                _bytes(run.input_bytes),
             ]
             for run in runs
         ],
     )
+    if not all(run.whole for run in runs):
+        out.print("* The log is unfinished or damaged.")
 
 
 def _print_run(run: RunProfile) -> None:

@@ -51,7 +51,7 @@ def _profile(item: msgspec.Raw, marks: _Marks) -> RunProfile:
             f"{FORMAT_VERSION}. Upgrade Rightsizer"
         )
     try:
-        profile = msgspec.json.decode(item, type=RunProfile)
+        profile = msgspec.json.decode(item, type=RunProfile, strict=False)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"not a valid run profile: {error}") from error
     if fault := _contradiction(profile):

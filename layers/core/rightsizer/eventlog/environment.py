@@ -33,10 +33,12 @@ def settings_digest(properties: Mapping[str, str], spark_version: str | None) ->
         if _TUNING.fullmatch(key) and key not in sizing and not _NOT_TUNING.search(key)
         if _PLAIN_VALUE.fullmatch(value) and job_key(f"on {value}") == f"on {value}"
     }
+    # A shaped run starts from the agent, and has the job's own script added to its Python files.
+    added = ("", properties.get("spark.rightsizer.shaping.script"))
     for key in _CODE:
-        # Folders and query strings are temporary, or signed. Shaping adds a file of its own.
+        # Folders and query strings are temporary, or signed.
         names = (path.partition("?")[0].rpartition("/")[2] for path in properties.get(key, "").split(","))
-        settings[key] = ",".join(sorted(job_key(name) for name in names if name and "rightsizer" not in name))
+        settings[key] = ",".join(sorted(job_key(name) for name in names if name not in added))
     settings |= {key: properties.get(key, "").rpartition("/")[2] for key in _IMAGES}
     settings["collector"] = " ".join(
         _COLLECTOR.findall(properties.get("spark.executor.extraJavaOptions", ""))

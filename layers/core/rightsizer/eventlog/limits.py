@@ -21,7 +21,9 @@ class Allowance:
     """What is left of the bytes that stored files may expand to."""
 
     def __init__(self, stored_bytes: int) -> None:
-        self._left = min(EXPANDED_BYTES, max(FREE_EXPANSION_BYTES, EXPANSION * stored_bytes))
+        # A pipe has no size.
+        allowed = max(FREE_EXPANSION_BYTES, EXPANSION * stored_bytes) if stored_bytes else EXPANDED_BYTES
+        self._left = min(EXPANDED_BYTES, allowed)
 
     def spend(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         for piece in pieces:
