@@ -18,7 +18,7 @@ from rightsizer_tools.flows.traces import read_trace
 TRACES = Path(__file__).parents[3] / "shared/data/public/traces/rate"
 ROWS, MEAN_UNITS, LAG_ROWS = 20_000, 20, 3
 RATIONS = {"none": Ration()} | {name: SERVICES[name].ration for name in ("kinesis", "dynamodb", "flink")}
-TARGETS = (1, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.06)
+TARGETS = (1, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.22, 0.15, 0.1, 0.06, 0.035, 0.02, 0.01)
 # Tight enough to matter, and loose enough for some controller to reach on such a trace.
 LEVELS = {"smooth": (0.01, 0.001), "bursty": (0.2, 0.1, 0.03)}
 
@@ -73,8 +73,12 @@ def report(path: Path, rations: list[str]) -> None:
         ]
         for level, (ours, *others) in zip(levels, np.transpose(best), strict=True):
             cells = [f"{units:.1f}" if units < np.inf else "never" for units in (ours, *others)]
-            waste = (ours - ideal) / (others[0] - ideal) - 1 if ideal < others[0] < np.inf else None
-            cost = ours / min(others) - 1 if min(others) < np.inf else None
+            waste = (
+                (ours - ideal) / (others[0] - ideal) - 1
+                if ideal < others[0] and max(ours, others[0]) < np.inf
+                else None
+            )
+            cost = ours / min(others) - 1 if max(ours, min(others)) < np.inf else None
             cells += ["" if ratio is None else f"{ratio:+.0%}" for ratio in (waste, cost)]
             print(f"| {ration} | {level:.1%} |", " | ".join(cells), "|", flush=True)
 

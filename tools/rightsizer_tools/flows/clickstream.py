@@ -60,7 +60,8 @@ class ClickStream:
             ProvisionedThroughput={"ReadCapacityUnits": 50, "WriteCapacityUnits": 200},
         )
         self._shards = 4
-        timeline.every(60, self._pass_a_minute)
+        # Just before each tick, so that a minute is served by the sizes that it ended with.
+        timeline.after(59, self._pass_a_minute)
 
     def sizes(self) -> dict[str, int]:
         """In service now, as the services report them."""
@@ -76,6 +77,7 @@ class ClickStream:
         }
 
     def _pass_a_minute(self) -> None:
+        self._timeline.after(60, self._pass_a_minute)
         clicks, units = self.traffic(len(self.minutes)), self.sizes()
         room = {name: units[name] * each for name, each in CLICKS_PER_UNIT.items()}
         accepted = min(clicks, room["stream"])
@@ -89,7 +91,7 @@ class ClickStream:
         self.minutes.append(Minute(clicks, units, demand, clicks - accepted + counted - written, behind_s))
         if not self.publishing:
             return
-        at, publish = self._timeline.now().timestamp() - 60, self._cloudwatch.publish
+        at, publish = self._timeline.now().timestamp(), self._cloudwatch.publish
         stream = (at, "AWS/Kinesis", {"StreamName": "clicks"})
         publish(*stream, "IncomingRecords", Sum=60 * accepted)
         publish(*stream, "IncomingBytes", Sum=60 * accepted * _CLICK_BYTES)

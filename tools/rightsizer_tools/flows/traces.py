@@ -148,7 +148,7 @@ def _take_times(table: dict[str, list[str]], lines: list[int]) -> np.ndarray:
     if gap < 1 and counts.min() > 30_000:  # A spreadsheet's days since 1900.
         return np.asarray(np.rint((counts - 25569) * 86400))
     unit = next((size for word, size in _UNIT_S.items() if word in name.lower()), 1 if gap >= 30 else 60)
-    return counts * unit
+    return np.asarray(counts * unit)
 
 
 def _is_date(cell: str) -> bool:

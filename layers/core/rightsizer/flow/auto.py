@@ -32,8 +32,8 @@ class Auto(Struct):
         if situation.upstream is not None and situation.upstream > demand:
             demand, source = situation.upstream, "will follow the upstream layer to"
         needed = _units(demand, control)
-        reason = f"Demand of {reading.demand:,.1f} {source} {demand:,.1f}: {needed} at {control.target:.0%}."
-        wish = Decision(needed, reason)
+        outlook = f"Demand of {reading.demand:,.1f} units {source} {demand:,.1f}"
+        wish = Decision(needed, f"{outlook}, which needs {needed} at a target of {control.target:.0%}.")
         if needed > situation.units:
             return self._grow(wish, control, situation)
         return self._shrink(wish, control, situation) if needed < situation.units else wish

@@ -1,6 +1,7 @@
 """What a tick learns about a layer, and what is kept of it until the next."""
 
 import math
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -79,16 +80,25 @@ class LayerState(Struct):
         for sample in samples:
             if self.reading and sample.at <= self.reading.at:
                 continue
-            # Readings arrive late. CPU use has to be multiplied by the size that it was measured at.
-            _, units = min(self.serving, key=lambda seen: abs(seen[0] - sample.at))
+            sizes = self._sizes_during(sample.at)
+            units, saturated = min(sizes), control.saturates and sample.load >= SATURATED
+            # CPU use is multiplied by the size it was measured at, which a minute of change doesn't have.
+            if control.saturates and len(sizes) > 1 and not saturated:
+                continue
             demand = sample.load * units if control.saturates else sample.load
-            self.reading = Reading(sample.at, demand, units, control.saturates and sample.load >= SATURATED)
+            self.reading = Reading(sample.at, demand, units, saturated)
             self.auto.observe(self.reading)
             readings.append(self.reading)
             for each in self.reservations:
                 if each.at <= sample.at < each.until:
                     each.peak = max(each.peak, demand)
         return readings
+
+    def _sizes_during(self, at: float) -> set[int]:
+        """What the ticks on either side of a minute found in service."""
+        times = [time for time, _ in self.serving]
+        first, last = max(bisect_right(times, at) - 1, 0), bisect_left(times, at + STEP_S)
+        return {units for _, units in self.serving[first : last + 1]}
 
     def reserve(self, control: Control, now: float, seconds: float, input_bytes: int | None) -> int:
         """Holds what recent runs needed, scaled up for a larger input, or the whole share at first."""

@@ -1,0 +1,103 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+VALUES = [1200.5, 1350, 2900.25, 14100, 15000, 14800, 900, 850, 800, 1234]
+TIMES = [datetime(2026, 2, 1, 23, 40, tzinfo=UTC) + timedelta(minutes=5 * n) for n in range(10)]
+
+
+def table(time="%Y-%m-%d %H:%M:%S", row="{t},{v}", head="time,demand", order=1, swap=False):
+    lines = [
+        row.format(t=f"{at:{time}}", v=value, n=n, epoch=int(at.timestamp()))
+        for n, (at, value) in enumerate(zip(TIMES, VALUES, strict=True))
+    ]
+    text = "\n".join([head, *lines[::order]])
+    return text.translate(str.maketrans(".,", ",.")) if swap else text
+
+
+@pytest.fixture
+def simulate(cli, tmp_path):
+    def run(text, *options):
+        (tmp_path / "trace.csv").write_bytes(text.encode())
+        return cli("flow", "simulate", tmp_path / "trace.csv", "--unit-capacity", 100, "--lag", 1, *options)
+
+    return run
+
+
+def test_a_change_takes_effect_after_the_lag(simulate):
+    text = "time,demand\n" + "\n".join(f"{n},{350 if n < 5 else 700}" for n in range(9))
+    capacity = json.loads(simulate(text, "--target", "50%", "--json").stdout)["capacity"]
+    assert capacity[:7] == [7] * 7
+    assert capacity[7] >= 14
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + table().replace("\n", "\r\n\r\n"),
+        table(head=""),
+        table(order=-1),
+        table(head="Clicks, by minute\nExported 2026-02-03\n,\nTimestamp,Requests")
+        + "\nTotal,53134\nSource: CloudWatch",
+        table(row="{t};{v:,.2f}", head="sep=;\nZeit;Wert", swap=True),
+        table(row='{t},"{v:,}"'),
+        table(row="{v}\t{t}", head="Demand\tTime"),
+        table(row="{n},{t},eu-west-1,{v},", head=",time,region,load,"),
+        table(row="{epoch}000,{v}"),
+        table(time="%d/%m/%Y %H:%M"),
+        table(time="%m/%d/%y %I:%M %p"),
+        table(time="%d.%m.%Y,%H:%M", head="Date,Time,Clicks"),
+        table(time="%Y-%m-%dT%H:%M:%SZ"),
+        table(time="%H:%M"),
+        table(time="%Y/%m/%d %H:%M:%S", head="Id,m1\nStatusCode,Complete\nMessages,\nLabel,IncomingRecords"),
+    ],
+)
+def test_a_trace_is_read_as_people_export_it(simulate, text):
+    assert json.loads(simulate(text, "--json").stdout) == json.loads(simulate(table(), "--json").stdout)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "found no rows"),
+        ("time,demand\n1,5\n2,many\n3,6", "line 3: 'many' is not a number"),
+        ("time;demand\n1;1.234\n2;987", "--decimal"),
+        ("time,demand\n1,5\n2,1,200", "line 3 has more than 2 cells"),
+        ("time,demand\n1,5\n2,-4", "negative"),
+        ("time,a,b\n1,5,6", "--column, from: a, b"),
+        ("time,demand\n2026-01-01,5\nsoon,6", "line 3: 'soon' is not a date"),
+        ("time,demand\n1,5\n1,6\n2,5\n2,7", "more than once"),
+    ],
+)
+def test_an_unusable_trace_is_refused_with_the_cause(simulate, text, message):
+    result = simulate(text, "--json")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    "option", [("--target", "70"), ("--target", "0"), ("--unit-capacity", "nan"), ("--min", 9, "--max", 3)]
+)
+def test_unusable_options_are_refused(simulate, option):
+    assert simulate(table(), *option).exit_code == 2
+
+
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.sampled_from(
+            ["1", "25", "1e9", "-", ",", ",", ";", "\n", "\n", '"', ".", "x", "2026-01-02", " 10:30", "time"]
+        )
+    )
+)
+def test_no_text_crashes_the_reader(simulate, pieces):
+    assert simulate("time,demand\n" * (len(pieces) % 2) + "".join(pieces) + "\n7,8").exit_code in (0, 2)
+
+
+def test_it_plots_and_explains(simulate, tmp_path):
+    result = simulate(table(), "--service", "kinesis", "--plot", tmp_path / "plot.svg")
+    assert "halve or double" in " ".join(result.stdout.split())
+    assert "of demand unserved" in (tmp_path / "plot.svg").read_text()
