@@ -1,0 +1,70 @@
+"""What the pages show of jobs, wherever it comes from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.sizing.model import Decision, Run
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.recovery import MEMORY_FAILURES
+from rightsizer.store.jobs import StoredRun, Totals
+from rightsizer_tools.console.wording import CAUSES, dollars, duration
+
+# One run in ten or so lands just outside its interval, and nobody needs to look at that.
+_LATE = 1.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    name: str
+    policy: Policy
+    mode: str
+    """The policy's, or `paused`, or `advice` where no stack is behind it."""
+    totals: Totals = field(default_factory=Totals)
+    latest: StoredRun | None = None
+    advice: Decision | None = None
+    overrides: list[str] = field(default_factory=list)
+    """What an operator has set over the configuration."""
+
+    @cached_property
+    def concerns(self) -> list[str]:
+        """Why it needs attention, the gravest first."""
+        return list(self._concerns(self.latest.run)) if self.latest else []
+
+    @property
+    def urgency(self) -> int:
+        return 2 if self.latest and self.latest.run.outcome == "failed" else int(bool(self.concerns))
+
+    def _concerns(self, run: Run) -> Iterator[str]:
+        if run.outcome == "failed":
+            yield f"The last run failed: {CAUSES[run.failure or 'unknown']}."
+        elif shortage := next((cause for cause in run.trouble if cause in MEMORY_FAILURES), None):
+            yield f"The last run met trouble: {CAUSES[shortage]}."
+        if self.totals.saving < -0.05 * self.totals.cost:
+            yield f"Sizing has cost {dollars(-self.totals.saving)} more than it saved."
+        took, predicted = run.duration_s or 0, run.decision and run.decision.prediction
+        if self.policy.deadline and took > self.policy.deadline:
+            yield f"The last run took {duration(took)}; its deadline is {duration(self.policy.deadline)}."
+        elif run.sized and predicted and took > _LATE * predicted.high_s:
+            yield f"The last run took {duration(took)}, against {duration(predicted.duration_s)} predicted."
+        if self.advice and self.advice.action == "grow" and self.mode in ("shadow", "advice"):
+            yield "It is advised a larger size, which is not being applied."
+        if run.sized and run.overridden:
+            yield "The job overrode part of the size that it was given."
+        if run.outcome == "succeeded" and not run.usage:
+            yield "The last run left no event log, so nothing is learnt from it."
+
+
+class Source(Protocol):
+    title: str
+
+    def jobs(self) -> list[Job]: ...
+
+    def job(self, name: str) -> Job | None: ...
+
+    def runs(self, job: str, limit: int) -> list[StoredRun]:
+        """The newest, oldest first."""
+
+    def profile(self, stored: StoredRun) -> RunProfile | None: ...

@@ -1,0 +1,191 @@
+"""A job's runs over time, and one run's executor skyline."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
+from statistics import median
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rightsizer.errors import BadInput
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.sizing.model import Input, Prediction, Run, Size
+from rightsizer.sizing.size import UNBOUNDED, size_of, slots_of
+from rightsizer_tools.console.figures import AMBER, BLUE, GREEN, GREY, RED, Figure, area, figure, line, stamp
+from rightsizer_tools.console.wording import count, percent
+
+_BYTES = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
+_SECONDS = {"s": 1, "min": 60, "h": 3600}
+_SKYLINE_STEPS = 300
+
+
+class Chart(NamedTuple):
+    title: str
+    note: str
+    figure: Figure | None
+    if_empty: str = ""
+
+
+def requested_size(run: Run) -> Size | None:
+    try:
+        return size_of(run.request)
+    except BadInput:
+        return None
+
+
+def history_charts(runs: Sequence[Run]) -> list[Chart]:
+    return [_executors(runs), _memory(runs), _input(runs), _duration(runs), _accuracy(runs), _cost(runs)]
+
+
+def _over_time(
+    runs: Sequence[Run], name: str, value: Callable[[Run], Any], colour: str, per: float = 1, **style: Any
+) -> Figure:
+    values = [None if (each := value(run)) is None else each / per for run in runs]
+    style = {"mode": "lines+markers" if len(runs) <= 45 else "lines"} | style
+    return line(name, [stamp(run.started_at) for run in runs], values, colour, **style)
+
+
+def _sizes(runs: Sequence[Run], field: str, per: float = 1) -> list[Figure]:
+    def of(size: Size | None) -> float | None:
+        unbounded = size and field == "executors" and size.executors == UNBOUNDED
+        return getattr(size, field) if size and not unbounded else None
+
+    def advised(run: Run) -> float | None:
+        return of(run.decision.size) if run.decision and not run.decision.applied else None
+
+    differs = any(advised(run) not in (None, of(run.size)) for run in runs)
+    return [
+        _over_time(
+            runs, "Requested", lambda run: of(requested_size(run)), GREY, per, dash="dot", mode="lines"
+        ),
+        _over_time(runs, "Ran on", lambda run: of(run.size), BLUE, per, shape="hvh"),
+        *([_over_time(runs, "Advised", advised, GREEN, per, dash="dash", shape="hvh")] if differs else []),
+    ]
+
+
+def _unit(values: Iterable[float | None], units: dict[str, int]) -> tuple[str, int]:
+    largest = max(filter(None, values), default=0)
+    return [unit for unit in units.items() if unit[1] == 1 or 2 * unit[1] <= largest][-1]
+
+
+def _executors(runs: Sequence[Run]) -> Chart:
+    def held(run: Run) -> int | None:
+        return run.usage.executors if run.usage and run.usage.executors != run.size.executors else None
+
+    traces = [*_sizes(runs, "executors"), _over_time(runs, "Most held", held, AMBER, mode="markers")]
+    return Chart("Executors", "", figure(traces), "The job sets no bound, and left no log.")
+
+
+def _memory(runs: Sequence[Run]) -> Chart:
+    peak = _over_time(runs, "Peak", lambda run: run.usage and run.usage.peak_heap_mib, AMBER, 1024)
+    return Chart("Executor heap", "GiB", figure([*_sizes(runs, "heap_mib", 1024), peak]))
+
+
+def _input(runs: Sequence[Run]) -> Chart:
+    def measures(run: Run) -> list[Input]:
+        return [each for each in (run.occasion.input, run.usage.input if run.usage else None) if each]
+
+    def amount(run: Run) -> float | None:
+        return next((each.amount for each in measures(run) if each.source == source), None)
+
+    # Measures from different sources can't be compared, so the newest run's source is the one drawn.
+    source = next((each.source for run in reversed(runs) for each in measures(run)), "")
+    unit, per = ("rows", 1) if source == "rows" else _unit(map(amount, runs), _BYTES)
+    trace = _over_time(runs, "Input", amount, BLUE, per)
+    return Chart("Input", unit, figure([trace]), "No run's input was measured.")
+
+
+def _prediction(run: Run) -> Prediction | None:
+    return run.decision.prediction if run.decision else None
+
+
+def _duration(runs: Sequence[Run]) -> Chart:
+    unit, per = _unit((run.duration_s for run in runs), _SECONDS)
+    predicted = [run for run in runs if _prediction(run)]
+
+    def edge(name: str, field: str, **style: Any) -> Figure:
+        trace = _over_time(predicted, name, lambda run: getattr(_prediction(run), field), GREEN, per, **style)
+        return trace | {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
+
+    def took(failed: bool) -> Callable[[Run], float | None]:
+        return lambda run: run.duration_s if (run.outcome == "failed") == failed else None
+
+    traces = [
+        edge("", "low_s", showlegend=False),
+        edge("Predicted range", "high_s", fill="tonexty", fillcolor=f"{GREEN}2b"),
+        _over_time(runs, "Took", took(False), BLUE, per, connectgaps=True),
+        _over_time(runs, "Failed", took(True), RED, per, mode="markers", marker={"symbol": "x", "size": 9}),
+    ]
+    return Chart("Duration", unit, figure(traces), "No run's duration is known.")
+
+
+def _accuracy(runs: Sequence[Run]) -> Chart:
+    title = "Prediction against outcome"
+    pairs = [
+        (said, run.duration_s)
+        for run in runs
+        if (said := _prediction(run)) and run.duration_s and run.outcome == "succeeded"
+    ]
+    if not pairs:
+        return Chart(title, "", None, "Predictions begin after the first successful run with a log.")
+    unit, per = _unit((took for _, took in pairs), _SECONDS)
+    x, y = [round(said.duration_s / per, 2) for said, _ in pairs], [took / per for _, took in pairs]
+    ends = [0, 1.1 * max(*x, *y)]
+    hover = f"predicted %{{x}} {unit}, took %{{y}} {unit}<extra></extra>"
+    traces = [
+        line("Exact", ends, ends, GREY, dash="dot", hoverinfo="skip"),
+        line("Took", x, y, BLUE, mode="markers", marker={"size": 8, "opacity": 0.6}, hovertemplate=hover),
+    ]
+    error = median(abs(said.duration_s / took - 1) for said, took in pairs)
+    inside = sum(said.low_s <= took <= said.high_s for said, took in pairs)
+    note = f"median error {percent(error)}; {inside} of {count(len(pairs), 'run')} in range"
+    return Chart(
+        title, note, figure(traces, hovermode="closest", xaxis={"title": {"text": f"Predicted, {unit}"}})
+    )
+
+
+def _cost(runs: Sequence[Run]) -> Chart:
+    def unsized(run: Run) -> float | None:
+        return run.cost + run.saving if run.cost and run.saving and run.outcome == "succeeded" else None
+
+    traces = [
+        _over_time(runs, "Cost", lambda run: run.cost, BLUE),
+        _over_time(runs, "As requested (estimate)", unsized, GREY, dash="dot", connectgaps=True),
+    ]
+    return Chart("Cost per run", "", figure(traces, yaxis={"tickprefix": "$"}), "No run's cost is known.")
+
+
+def skyline(profile: RunProfile, run: Run) -> Figure | None:
+    """Executors held, and how many the tasks kept busy. A stage's work is spread evenly over its span."""
+    end = profile.duration_s or 0
+    slots = max(1, slots_of(run.size, run.request) // max(1, run.size.executors))
+    held = [(each.added_s, each.removed_s or end, 1.0) for each in profile.executors]
+    busy = [
+        (stage.submitted_s, until, sum(ms * tasks for ms, tasks in stage.task_ms) / 1000 / span / slots)
+        for stage in profile.stages
+        if (span := (until := stage.completed_s or end) - stage.submitted_s) > 0
+    ]
+    if not end or not held:
+        return None
+    unit, per = _unit([end], _SECONDS)
+    traces = [
+        area("Held", *_steps(held, end, per), BLUE, shape="hv"),
+        area("Busy with tasks", *_steps(busy, end, per), GREEN, shape="hv"),
+    ]
+    return figure(traces, xaxis={"ticksuffix": f" {unit}"})
+
+
+def _steps(spans: list[tuple[float, float, float]], end: float, per: int) -> tuple[list[float], list[float]]:
+    """The sum of the (start, stop, height) spans over time. Many steps are averaged into a few."""
+    changes: dict[float, float] = defaultdict(float, {0: 0, end: 0})
+    for start, stop, height in spans:
+        changes[min(start, end)] += height
+        changes[min(stop, end)] -= height
+    times = sorted(changes)
+    levels = list(accumulate(changes[at] for at in times[:-1]))
+    if len(times) > _SKYLINE_STEPS:
+        grid = np.linspace(0, end, _SKYLINE_STEPS)
+        areas = np.interp(grid, times, [0, *np.cumsum(np.diff(times) * levels)])
+        times, levels = grid.tolist(), (np.diff(areas) / np.diff(grid)).tolist()
+    return [round(at / per, 3) for at in times], [round(level, 2) for level in (*levels, levels[-1])]

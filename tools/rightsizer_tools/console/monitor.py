@@ -1,0 +1,150 @@
+"""The flow monitor: each layer's recent ticks, and a replay of them under other settings."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from rightsizer import clock
+from rightsizer.errors import BadInput
+from rightsizer.flow.control import Control, Reading
+from rightsizer.flow.services import SERVICES
+from rightsizer.flow.settings import Flow, Layer
+from rightsizer.flow.simulation import Replay, simulate
+from rightsizer.flow.state import STEP_S
+from rightsizer.flow.steering import STALE_S, Entry
+from rightsizer.store.controls import controls_for_flow
+from rightsizer.store.flows import demand_by_minute, dependencies_record, recent_entries
+from rightsizer_tools.console.figures import AMBER, BLUE, GREEN, GREY, Figure, figure, line, stamp
+
+HOURS = (1, 6, 24)
+TUNING = {
+    "target": ("Target, %", 1, 100, 0.01),
+    "gain": ("Gain", 0.0001, 100, 1),
+    "period": ("Period, min", 1, 60, 60),
+}
+"""Each field's label and range, and what one of its units is in a layer's."""
+
+
+@dataclass(frozen=True)
+class LayerView:
+    name: str
+    layer: Layer
+    """With the overrides."""
+    overridden: list[str]
+    ceiling: int
+    entries: list[Entry]
+
+    @property
+    def unit(self) -> str:
+        return SERVICES[self.layer.service].unit
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [reading for entry in self.entries for reading in entry.readings]
+
+    @property
+    def fields(self) -> dict[str, str]:
+        values = {key: (getattr(self.layer, key), scale) for key, (*_, scale) in TUNING.items()}
+        return {key: f"{value / scale:g}" if value else "" for key, (value, scale) in values.items()}
+
+    def replay(self, layer: Layer) -> Replay:
+        first, last = self.readings[0], self.readings[-1]
+        demand = demand_by_minute(self.entries, first.at, int((last.at - first.at) // STEP_S) + 1)
+        return simulate(demand.tolist(), Control.of(layer, self.ceiling), STEP_S, first.at, first.units)
+
+
+def tuning_from(form: Mapping[str, str], layer: Layer) -> dict[str, float]:
+    """The typed values that differ from the configured layer's. An empty field takes the configured one."""
+    tuning = {}
+    for key, (label, low, high, scale) in TUNING.items():
+        if not (text := form.get(key, "").strip()):
+            continue
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            raise BadInput(f"{label.partition(',')[0]} takes a number from {low:g} to {high:g}.")
+        if not math.isclose(value * scale, getattr(layer, key) or 0, rel_tol=1e-5):
+            tuning[key] = round(value * scale, 9)
+    return tuning
+
+
+def monitor_page(name: str, flow: Flow, hours: int, trial: tuple[str, Layer] | None) -> dict[str, Any]:
+    """`trial` is a layer's name, and the settings to preview for it."""
+    controls, ceilings = controls_for_flow(name), flow.ceilings()
+    entries = {key: recent_entries(name, key, hours * 60) for key in flow.layers}
+    # The window ends at the newest tick, so that a flow that has stopped still shows how.
+    newest = max((each[-1].at for each in entries.values() if each), default=0)
+    views = {
+        key: LayerView(
+            key,
+            flow.layers[key].tuned(controls.tuning.get(key, {})),
+            list(controls.tuning.get(key, {})),
+            ceilings[key],
+            [entry for entry in entries[key] if entry.at > newest - hours * 3600],
+        )
+        for key in flow.upstream_first()
+    }
+    replays, previews = {}, {}
+    if trial and (view := views[trial[0]]).readings:
+        replays = {"In force": view.replay(view.layer), "Preview": view.replay(trial[1])}
+        previews = {view.name: replays["Preview"]}
+    events = [entry for view in views.values() for entry in view.entries if entry.action != "hold"]
+    return {
+        "name": name,
+        "flow": flow,
+        "mode": "paused" if controls.paused else controls.mode or flow.mode,
+        "hours": hours,
+        "newest": newest,
+        "stale": clock.now().timestamp() - newest > STALE_S,
+        "views": views,
+        "figure": _figure([view for view in views.values() if view.readings], previews),
+        "replays": replays,
+        "events": sorted(events, key=lambda entry: -entry.at)[:50],
+        "dependencies": [fit for fit in dependencies_record(name).read() or [] if fit.found],
+    }
+
+
+def _figure(views: list[LayerView], previews: dict[str, Replay]) -> Figure | None:
+    """One row for each layer, on one time axis."""
+    traces: list[Figure] = []
+    layout: dict[str, Any] = {"height": 190 * len(views) + 90, "hoversubplots": "axis", "margin": {"l": 72}}
+    for row, view in enumerate(views):
+        axis, top = str(row + 1) if row else "", 1 - row / len(views)
+        layout[f"yaxis{axis}"] = {
+            "domain": [max(0, top - 1 / len(views)), top - 0.12 / len(views)],
+            "title": {"text": f"{view.name}, {view.unit}"},
+        }
+        layout["xaxis"] = {"anchor": f"y{axis}"}
+        for trace in _traces(view, previews.get(view.name)):
+            named = any(each["name"] == trace["name"] for each in traces)
+            traces.append(
+                trace | {"yaxis": f"y{axis}", "legendgroup": trace["name"], "showlegend": not named}
+            )
+    return figure(traces, **layout)
+
+
+def _traces(view: LayerView, preview: Replay | None) -> list[Figure]:
+    def at(seconds: float) -> str:
+        return stamp(datetime.fromtimestamp(seconds, UTC))
+
+    by_minute = {int(reading.at // STEP_S): reading for reading in view.readings}
+    minutes = range(min(by_minute), max(by_minute) + 1)
+    times, readings = [at(minute * STEP_S) for minute in minutes], list(map(by_minute.get, minutes))
+    # EC2 reports every five minutes, and that is no gap.
+    gaps = {"connectgaps": view.layer.service == "autoscaling"}
+    traces = [
+        line("Demand", times, [each.demand if each else None for each in readings], GREY, **gaps),
+        line(
+            "In service", times, [each.units if each else None for each in readings], BLUE, shape="hv", **gaps
+        ),
+    ]
+    if any(entry.shadow for entry in view.entries):
+        sizes = [entry.after if entry.shadow else None for entry in view.entries]
+        traces.append(line("Shadow", [at(entry.at) for entry in view.entries], sizes, GREEN, shape="hv"))
+    if preview:
+        traces.append(line("Preview", times, preview.capacity, AMBER, shape="hv", dash="dot"))
+    return traces

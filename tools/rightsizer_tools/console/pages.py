@@ -1,0 +1,59 @@
+"""The templates, and the pages that the console and the report share."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rightsizer.sizing.size import UNBOUNDED, describe, spelled
+from rightsizer.store.jobs import StoredRun
+from rightsizer_tools.cli.run_table import reasons_of
+from rightsizer_tools.console import wording
+from rightsizer_tools.console.fleet import Job, Source
+from rightsizer_tools.console.job_charts import history_charts, requested_size, skyline
+
+STATIC = Path(__file__).parent / "static"
+PLOTLY = Path(str(files("plotly") / "package_data/plotly.min.js"))
+_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+"""Plotly adds an empty style element, and fills it through the CSS object model."""
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_templates.globals |= {"UNBOUNDED": UNBOUNDED, "CAUSES": wording.CAUSES, "NONE": wording.NONE}
+_templates.filters |= {
+    "describe": describe,
+    "spelled": spelled,
+    "reasons": reasons_of,
+    "counted": wording.count,
+    **{name: getattr(wording, name) for name in ("dollars", "duration", "moment", "percent")},
+}
+
+
+def render(template: str, **context: Any) -> str:
+    return _templates.get_template(f"{template}.html").render(context)
+
+
+def security_policy(scripts: str, styles: str) -> str:
+    return f"default-src 'none'; script-src {scripts}; style-src {styles} {_EMPTY_STYLE}; base-uri 'none'"
+
+
+def job_page(source: Source, job: Job, runs: list[StoredRun], run_id: str = "") -> dict[str, Any]:
+    """The skyline is of `run_id`, or else of the newest run with a log."""
+    logged = [each for each in runs if each.has_profile]
+    shown = next((each for each in logged if each.run.id == run_id), logged[-1] if logged else None)
+    profile = source.profile(shown) if shown else None
+    return {
+        "job": job,
+        "runs": runs,
+        "requested": job.latest and requested_size(job.latest.run),
+        "charts": history_charts([each.run for each in runs]) if runs else [],
+        "shown": shown,
+        "skyline": skyline(profile, shown.run) if profile and shown else None,
+    }

@@ -1,0 +1,92 @@
+"""Jobs and flows from a stack's table: the deployed one, the local one, or the demo's."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from rightsizer.config.model import Config
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.s3.profiles import load_profile
+from rightsizer.store.controls import Controls, all_controls, controls_for_job, controls_record
+from rightsizer.store.jobs import JobSummary, StoredRun, Totals, fleet, runs_of, summary_record
+from rightsizer_tools.console.fleet import Job
+
+
+class StackSource(ExitStack):
+    """`saved` is a local stack's file, which other commands write while the console is open."""
+
+    def __init__(
+        self, title: str, connect: Callable[[], AbstractContextManager[Config]], saved: Path | None = None
+    ) -> None:
+        super().__init__()
+        self._title, self._connect, self._saved = title, connect, saved
+        self._version: int | None = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Connects again once the file has changed or, to notice a deployment, every minute."""
+        if self._saved:
+            version = self._saved.stat().st_mtime_ns if self._saved.exists() else 0
+        else:
+            version = int(time.monotonic() // 60)
+        if version != self._version:
+            self._disconnect()
+            self.config = self.enter_context(self._connect())
+            self.title = self._title or f"Stack {self.config.name}"
+            self._version = version
+
+    def jobs(self) -> list[Job]:
+        summaries = {summary.job: summary for summary in fleet()}
+        controls = {(each.scope, each.name): each for each in all_controls()}
+        all_paused = any(each.paused for each in controls.values() if each.scope == "everything")
+        jobs = []
+        for name in sorted({*self.config.jobs, *summaries}):
+            own = controls.get(("job", name)) or Controls(scope="job", name=name)
+            jobs.append(self._job(name, summaries.get(name), replace(own, paused=own.paused or all_paused)))
+        return jobs
+
+    def job(self, name: str) -> Job | None:
+        summary = summary_record(name).read() if len(name.encode()) < 1000 else None
+        known = summary or name in self.config.jobs
+        return self._job(name, summary, controls_for_job(name)) if known else None
+
+    def runs(self, job: str, limit: int) -> list[StoredRun]:
+        return runs_of(job, limit)
+
+    def profile(self, stored: StoredRun) -> RunProfile | None:
+        return load_profile(stored.job, stored.run.id)
+
+    def tune(self, flow: str, layer: str, tuning: dict[str, float]) -> None:
+        """Replaces one layer's overrides, and leaves the flow's other controls as they are."""
+
+        def edit(stored: Controls | None) -> Controls:
+            controls = stored or Controls(scope="flow", name=flow)
+            layers = controls.tuning | {layer: tuning}
+            return replace(controls, tuning={name: values for name, values in layers.items() if values})
+
+        controls_record("flow", flow).revise(edit)
+        self._disconnect()  # which is when a local stack writes its file
+
+    def _disconnect(self) -> None:
+        self._version = None
+        self.close()
+
+    def _job(self, name: str, summary: JobSummary | None, controls: Controls) -> Job:
+        observed = summary is not None and summary.latest.trigger is None
+        policy = controls.over(self.config.policy_for(name, observed=observed))
+        return Job(
+            name=name,
+            policy=policy,
+            mode="paused" if controls.paused else policy.mode,
+            totals=summary.totals if summary else Totals(),
+            latest=summary.latest if summary else None,
+            advice=summary.advice if summary else None,
+            overrides=[
+                *(["paused"] if controls.paused else []),
+                *([f"mode {controls.mode}"] if controls.mode else []),
+                *(f"{key} pinned at {value}" for key, value in controls.pins.items()),
+            ],
+        )
