@@ -136,7 +136,7 @@ class Endless:
 )
 def test_reading_stops_at_a_limit(monkeypatch, filler, message):
     monkeypatch.setattr(limits, "LINE_BYTES", 2**20)
-    monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 2**22)
+    monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 2**26)
     stream = Endless(Log().text, filler or b'{"Event":"Other"}\n')
     with pytest.raises(BadInput, match=f"app: .*{message}"):
         read_profiles([File("app", 1000, lambda: stream)])

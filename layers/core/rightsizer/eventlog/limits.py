@@ -11,6 +11,7 @@ EXPANSION = 2000
 """Times the stored size. Real logs expand about 10 to 100 times."""
 FREE_EXPANSION_BYTES = 256 * 2**20
 """Below this, any expansion is allowed."""
+LINE_COST_BYTES = 256
 UNREADABLE_LINES = 10_000
 STAGES = 200_000
 """Also the most jobs and executors."""
@@ -27,12 +28,21 @@ class Allowance:
 
     def spend(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         for piece in pieces:
-            self._left -= len(piece)
-            if self._left < 0:
-                raise BadInput(
-                    f"it expands past the limit: {EXPANSION:,}× its size, or {EXPANDED_BYTES >> 30} GiB"
-                )
+            self._charge(len(piece))
             yield piece
+
+    def lines(self, pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
+        """Lines cost something of their own, or a flood of tiny ones would take long to reach the limit."""
+        for lines in whole_lines(pieces):
+            self._charge(LINE_COST_BYTES * len(lines))
+            yield lines
+
+    def _charge(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise BadInput(
+                f"it expands past the limit: {EXPANSION:,}× its size, or {EXPANDED_BYTES >> 30} GiB"
+            )
 
 
 def whole_lines(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:

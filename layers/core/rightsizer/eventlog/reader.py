@@ -17,7 +17,7 @@ from rightsizer.eventlog.codecs import Corrupt, decompress
 from rightsizer.eventlog.document import read_document
 from rightsizer.eventlog.files import File
 from rightsizer.eventlog.layout import Log, find_logs
-from rightsizer.eventlog.limits import Allowance, whole_lines
+from rightsizer.eventlog.limits import Allowance
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.eventlog.replay import Replay
 from rightsizer.eventlog.stderr import DriverReport, read_stderr
@@ -88,7 +88,7 @@ def _read(log: Log, report: Report | None, zip_allowance: Allowance | None) -> l
                 head = _head(pieces)
                 if len(log.parts) == 1 and not _EVENT.search(head):
                     return _read_other(head, pieces)
-                for lines in whole_lines(chain([head], pieces)):
+                for lines in allowance.lines(chain([head], pieces)):
                     replay.feed(lines)
         except (Corrupt, zipfile.BadZipFile, zlib.error, EOFError):
             damage.append("compressed data is cut or damaged")

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from rightsizer.errors import BadInput
 from rightsizer.eventlog.codecs import Corrupt, decompress
 from rightsizer.eventlog.files import File
-from rightsizer.eventlog.limits import Allowance, whole_lines
+from rightsizer.eventlog.limits import Allowance
 from rightsizer.eventlog.profile import Cause
 from rightsizer.eventlog.wordings import cause_of_exception
 
@@ -97,6 +97,7 @@ def read_stderr(stderr: File) -> DriverReport:
 
 
 def _lines(file: File) -> Iterator[bytes]:
+    allowance = Allowance(file.size)
     with closing(file.open()) as stream:
-        for lines in whole_lines(Allowance(file.size).spend(decompress(stream.read(8), stream))):
+        for lines in allowance.lines(allowance.spend(decompress(stream.read(8), stream))):
             yield from lines
