@@ -60,12 +60,13 @@ def schedule(
     graph: Graph, slots: Floats | int, tasks: Floats, stretch: Floats | float
 ) -> tuple[Floats, Floats]:
     """When each stage is submitted and ends, with `tasks` tasks that take `stretch` times as long."""
-    busy = tasks * graph.mean_s * stretch / slots
+    task_s = graph.mean_s * stretch
+    busy = tasks * task_s / slots
     longest = graph.longest_s * stretch
     # The last wave leaves slots idle for about half a task, and a straggler starts at any time.
-    tail = (graph.mean_s * 0.25 + graph.longest_s * 0.25) * stretch * (tasks > slots) * (1 - 1 / slots)
+    tail = (graph.mean_s * 0.25 + graph.longest_s * 0.25) * stretch * (1 - 1 / slots)
     whole_waves = np.ceil(tasks / slots) * np.minimum(graph.shortest_s, graph.mean_s) * stretch
-    span = np.maximum(np.maximum(longest, whole_waves), busy + tail)
+    span = np.maximum(np.maximum(longest, whole_waves), busy + tail * (tasks > slots))
     queued = busy * np.maximum(0, 1 - slots / tasks)
 
     submitted, ended = np.empty_like(span), np.empty_like(span)
@@ -78,7 +79,8 @@ def schedule(
         begun = np.maximum(submitted[row], launched)
         launched = begun + queued[row]
         drained = np.maximum(submitted[row], drained) + busy[row]
-        ended[row] = np.maximum(begun + span[row], drained + tail[row])
+        crowded = drained - begun > task_s[row] * 1.001
+        ended[row] = np.maximum(begun + span[row], drained + tail[row] * crowded)
     return submitted, ended
 
 

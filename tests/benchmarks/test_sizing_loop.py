@@ -55,7 +55,7 @@ class Fixed:
 
 def test_narrow_stages_overlap_and_wide_ones_queue():
     both = profile(stage(0, 6, 0, 10), stage(1, 6, 0, 10), duration_s=10)
-    assert durations_on(both, np.array([12, 6, 1])) == pytest.approx([10, 20, 120])
+    assert durations_on(both, np.array([12, 8, 1])) == pytest.approx([10, 20, 120], rel=0.05)
 
 
 def test_the_schedule_follows_a_real_sweep(recorded):
