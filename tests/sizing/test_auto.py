@@ -45,7 +45,8 @@ def test_a_tiny_heap_need_still_gets_1_gib():
 
 def test_busy_gc_keeps_the_peaks_of_larger_heaps_in_mind():
     job = Job(need_mib=2500, visible=0.1, always={"executor_run_time_ms": 1000, "gc_time_ms": 400})
-    assert all(run.outcome == "succeeded" for run in job.runs(12))
+    job.step = timedelta(days=10)
+    assert all(run.outcome == "succeeded" for run in job.runs(20))
     assert job.decide().size.heap_mib < 8192
 
 
@@ -144,8 +145,8 @@ def test_weekdays_are_followed_without_a_measure():
     job = Job(scan_tasks=1600, narrow_tasks=1, need_mib=500)
     runs = [job.run(0.2 if job.date.weekday() >= 5 else 1) for _ in range(28)]
     assert all(run.outcome == "succeeded" for run in runs)
-    assert "204.8 MiB is expected" in said(runs[-1].decision)
-    assert "1.0 GiB is expected" in said(runs[-3].decision)
+    assert "forecast at 204.8 MiB" in said(runs[-1].decision)
+    assert "forecast at 1.0 GiB" in said(runs[-3].decision)
     assert runs[-1].size.heap_mib == runs[-3].size.heap_mib
 
 

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from msgspec.structs import asdict
 
@@ -89,10 +91,10 @@ def test_a_floor_is_for_its_input_size():
 
 
 def test_a_floor_expires():
-    job = settled()
+    job = settled(step=timedelta(days=4))
     usual = job.fail("sigkill").size.heap_mib
-    assert job.runs(60)[-1].size.heap_mib > usual
-    assert job.runs(12)[-1].size.heap_mib == usual
+    assert job.runs(15)[-1].size.heap_mib > usual
+    assert job.runs(6)[-1].size.heap_mib == usual
 
 
 def test_a_new_size_that_fails_for_no_stated_reason_is_given_up():
@@ -128,3 +130,9 @@ def test_a_run_with_no_log_is_recorded_and_its_reported_cause_counts():
         job.history = remember(job.history, run)
         assert (run.size, len(job.history), job.decide().action) == (decision.size, 11, action)
         assert run.cost > 0
+
+
+def test_overhead_that_was_needed_stays_after_its_floor_expires():
+    job = Job(always={"peak_non_heap_rss_bytes": 2500 * 2**20}, need_mib=10000, step=timedelta(days=10))
+    job.fail("container_oom")
+    assert all(run.size.overhead_mib > 2500 for run in job.runs(12))

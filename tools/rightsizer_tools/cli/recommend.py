@@ -1,11 +1,11 @@
 """`rightsizer recommend`: the next run's size, from event logs alone."""
 
 import shlex
+import textwrap
 from typing import Any
 
 import click
 from msgspec import Struct
-from rich.padding import Padding
 
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.from_logs import histories, next_occasion
@@ -85,7 +85,9 @@ def show(advice: Advice) -> None:
     if time := advice.prediction:
         out.print(f"  time  about {time.duration_s:,.0f} s ({time.low_s:,.0f} to {time.high_s:,.0f} s)")
     for reason in advice.reasons:
-        out.print(Padding(printable(f"- {reason}"), (0, 0, 0, 2), expand=False))
+        click.echo(
+            textwrap.fill(printable(reason), out.width, initial_indent="  - ", subsequent_indent="    ")
+        )
     # Not through rich, which would wrap a long line and so break the command.
     flags = (f"  --conf {shlex.quote(printable(f'{key}={value}'))}" for key, value in advice.conf.items())
     click.echo("\n" + " \\\n".join(flags) + "\n")

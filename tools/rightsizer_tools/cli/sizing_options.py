@@ -12,7 +12,7 @@ from rightsizer.sizing.policy import Policy
 logs_argument = click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 input_option = click.option(
     "--input-bytes",
-    type=click.IntRange(0, 2**63),
+    type=click.IntRange(min=0, max=10**18),
     metavar="N",
     help="The next run's input, as `profile` counts it. By default it is forecast from the logs.",
 )

@@ -165,6 +165,7 @@ class Auto:
         if policy.deadline:
             allowed = f"the deadline of {policy.deadline:,.0f} s"
         speed = f"{abs(best.slowdown):.0%} {'slower' if best.slowdown >= 0 else 'faster'}"
+        speed = "as fast" if speed.startswith("0%") else speed
         if best.slowdown > self.budget:
             return f"No size within the limits is sure to keep {allowed}. {size} comes closest: {speed}."
         if best.size == self.case.asked:

@@ -1,7 +1,7 @@
 """The one function that sizes a run: a strategy's choice, within every limit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -35,53 +35,57 @@ def decide(
 
     cold = guards.cold_start(case)
     pace = Pace(case)
-    # Weakest first: guards, recovery floors, what others control, the flow's budget and bounds, pins.
+    # Weakest first. The largest pod depends on the whole size, so it is added once there is one.
     outer = [*guards.left_alone(case), *bounds.bounds(case), *bounds.pins(case)]
-    limits = [*guards.occasion(case), *([] if cold else _from_evidence(case, pace))]
-    limits += [*_floors(case, outer, cold is not None), *outer]
+    limits = [
+        *guards.occasion(case),
+        *([] if cold else _from_evidence(case, pace)),
+        *_floors(case, outer, cold is not None),
+        *outer,
+    ]
     if cold:
-        wish, reasons, author = case.asked, [cold.reason], cold.name
+        wish, reasons = case.asked, [cold.reason]
+    elif policy.strategy == "ratio":
+        wish, reasons = ratio(case, now)
     else:
-        wish, reasons = Auto(case, pace, limits).choose() if policy.strategy == "auto" else ratio(case, now)
-        reasons, author = [*reasons, case.workload.reason], policy.strategy
+        wish, reasons = Auto(case, pace, limits).choose()
+        reasons.append(case.workload.reason)
     limits += [*bounds.largest_pod(case, resolve(wish, limits)), *bounds.pins(case)]
     size = resolve(wish, limits)
 
-    bound = binding(size, limits)
-    if cold and size == resolve(wish, [limit for limit in limits if limit.name != "bounds"]):
-        # A bound that was reached, but cut nothing off, explains nothing.
-        bound = binding(size, [limit for limit in limits if limit.name != "bounds"])
-    bound = [limit for limit in bound if limit.reason]
+    # A bound that was reached, but cut nothing off, explains nothing.
+    unbounded = [limit for limit in limits if limit.name != "bounds"]
+    bound = binding(size, unbounded if cold and size == resolve(wish, unbounded) else limits)
     # A floor that a stronger limit cut short is still the reason for growing, so it comes first.
-    floors = [limit for limit in limits if limit.name == "recovery" and limit.presses_on(size)]
+    floors = [limit for limit in limits if limit.name in ("recovery", "starved") and limit.presses_on(size)]
     reasons = [*(limit.reason for limit in floors[-2:]), *reasons, *(limit.reason for limit in bound)]
-    applied = size != case.asked
+    advice_only = _advice_only(case, size)
+    bound_by = bound[0].name if bound else cold.name if cold else policy.strategy
+    return _decision(case, size, [*reasons, advice_only], bound_by, size != case.asked and not advice_only)
+
+
+def _advice_only(case: Case, size: Size) -> str:
+    """Why `size` will not be applied, or nothing."""
     if any(run.usage and run.usage.streaming for run in case.history[-3:]):
-        reasons, applied = [*reasons, "This is a streaming job, which gets advice only."], False
-    elif applied and policy.mode == "shadow":
-        reasons, applied = [*reasons, "In shadow mode the request runs as written."], False
-    return _decision(case, size, reasons, bound[0].name if bound else author, applied)
+        return "This is a streaming job, which gets advice only."
+    if case.policy.mode == "shadow" and size != case.asked:
+        return "In shadow mode the request runs as written."
+    return ""
 
 
-def _from_evidence(case: Case, pace: Pace) -> list[Limit]:
+def _from_evidence(case: Case, pace: Pace) -> Iterator[Limit]:
     heap = memory.heap_floor(case)
-    if case.policy.strategy == "ratio":
+    if case.policy.strategy == "auto":
+        yield from (memory.driver_floor(case), *starved.more_heap(case, pace), heap)
+    elif heap.at_least["heap_mib"] <= case.last_good.heap_mib:
+        yield heap
+    else:
         # The published rule never scales up.
-        heap = Limit(
-            heap.name, heap.reason, {"heap_mib": min(heap.at_least["heap_mib"], case.last_good.heap_mib)}
-        )
-    return [
-        *(
-            [memory.driver_floor(case), *starved.more_heap(case, pace)]
-            if case.policy.strategy == "auto"
-            else []
-        ),
-        heap,
-        *guards.disk(case),
-        *guards.slow_sizes(case, pace),
-        *guards.fresh_evidence(case),
-        *guards.familiar_input(case),
-    ]
+        yield Limit(heap.name, "The heap is too full to shrink.", {"heap_mib": case.last_good.heap_mib})
+    yield from guards.disk(case)
+    yield from guards.slow_sizes(case, pace)
+    yield from guards.fresh_evidence(case)
+    yield from guards.familiar_input(case)
 
 
 def _floors(case: Case, outer: list[Limit], cold: bool) -> list[Limit]:

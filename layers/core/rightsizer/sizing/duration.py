@@ -14,7 +14,7 @@ from rightsizer.sizing.workload import Workload
 
 NOISE = 0.1
 """The standard deviation of a run's log duration, until the job's own runs say otherwise."""
-DOUBT_PER_DOUBLING = 0.14
+DOUBT_PER_DOUBLING = 0.125
 """Added to it for each doubling or halving, of slots or of input, away from what was observed."""
 SPREAD = 1.9
 """Standard deviations on each side of the interval."""
@@ -56,7 +56,9 @@ def predict(runs: Sequence[Run], size: Size, workload: Workload) -> Prediction:
     variance = (weights @ (estimates - design @ fit) ** 2 + 3 * NOISE**2) / (freedom + 3)
     variance *= 1 + min(1, influence[0] @ influence[0]) / 2
     new_plan = same_plan.sum() < 3 < len(runs)
-    deviation = math.sqrt(variance + (DOUBT_PER_DOUBLING * (distance.min() + new_plan)) ** 2)
+    # Without a stage graph, nothing warns of a narrow stage or of a cache about to overflow.
+    doubt = DOUBT_PER_DOUBLING * (1 if used(runs[-1]).curve else 3)
+    deviation = math.sqrt(variance + (doubt * (distance.min() + new_plan)) ** 2)
 
     seconds, spread = math.exp(fit[0]), math.exp(SPREAD * deviation)
     nearest = runs[int(weights.argmax())]

@@ -13,6 +13,7 @@ from rightsizer.sizing.size import UNBOUNDED
 class Limit:
     name: str
     reason: str
+    """Empty where the limit is not worth a mention."""
     at_least: dict[str, int] = field(default_factory=dict)
     """By field of `Size`."""
     at_most: dict[str, int] = field(default_factory=dict)
@@ -62,4 +63,4 @@ def binding(size: Size, limits: Sequence[Limit]) -> list[Limit]:
         found += [limit for limit in limits if value in (limit.at_least.get(key), limit.at_most.get(key))][
             -1:
         ]
-    return [limit for limit in reversed(limits) if limit in found]
+    return [limit for limit in reversed(limits) if limit in found and limit.reason]

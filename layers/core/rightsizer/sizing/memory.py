@@ -34,39 +34,46 @@ def heap_floor(case: Case) -> Limit:
     margin, tight, least = (1.15, 1.0, SMALLEST_HEAP_MIB) if case.policy.rerunnable else (1.5, 1.2, 1024)
     runs = [run for run in memory_runs(case) if used(run).peak_heap_mib]
     if not runs:
-        reason = (
-            "No run shows its peak heap, so the heap stays. Executor metrics in the event log would show it."
-        )
+        measured = any(used(run).peak_heap_mib for run in case.evidence)
+        reason = "" if measured else "No run shows its peak heap, so the heap does not shrink."
         return Limit("no metrics", reason, {"heap_mib": case.last_good.heap_mib})
     peak, heap, growth = _peak(
         case, runs, lambda run: (used(run).peak_heap_mib or 0, run.size.heap_mib), tight
     )
-    reason = f"Heap peaked at {peak:,} MiB of {spelled(heap)}"
+    seen = f"Heap peaked at {peak:,} MiB of {spelled(heap)}"
     if growth > 1.05:
-        reason += f", or {peak * growth:,.0f} MiB at {growth:.1f}× the input"
-    # A job that builds many objects fills its heap in bursts, which samples on a small heap can miss.
-    busy = median(used(run).gc_share for run in runs) > BUSY_GC and not case.policy.rerunnable
-    if (
-        busy
-        and (highest := max(used(run).peak_heap_mib or 0 for run in runs)) > peak
-        and tight * peak * growth <= heap
-    ):
-        floor = min(heap, rung(max(margin * highest * growth, least, heap / 2)))
-        reason += f", but at {highest:,} MiB on a larger heap, and GC is busy. It gets {spelled(floor)}."
-        return Limit("peak heap", reason, {"heap_mib": floor})
-    floor = rung(max(margin * peak * growth, least, heap / 2))
-    if floor <= heap:
-        rule = f"{margin}× that, {spelled(least)} or half of {spelled(heap)}"
-        reason += f". It gets no less than {rule}, which rounds up to {spelled(floor)}."
-    elif tight * peak * growth <= heap or (heap >= case.asked.heap_mib and growth < 1.1):
-        floor = heap
-        reason += f", and it never shrinks below {margin}× that or {spelled(least)}."
-    else:
-        floor = min(
-            floor, rung(max(heap, case.asked.heap_mib) * growth) if growth >= 1.1 else case.asked.heap_mib
+        seen += f", or {peak * growth:,.0f} MiB at {growth:.1f}× the input"
+
+    # Above the request, only more input is a reason to grow: a full heap alone can be healthy.
+    most = max(heap, case.asked.heap_mib) if growth < 1.1 else rung(max(heap, case.asked.heap_mib) * growth)
+    if tight * peak * growth > heap and most > heap:
+        floor = min(most, rung(margin * peak * growth))
+        return Limit(
+            "peak heap", f"{seen}, which is too tight, so it gets {spelled(floor)}.", {"heap_mib": floor}
         )
-        reason += f", which is too tight, so it gets {spelled(floor)}."
-    return Limit("peak heap", reason, {"heap_mib": floor})
+
+    if (highest := _peak_if_busy(case)) > peak:
+        peak = highest
+        seen += f", but GC is busy, so its peak of {peak:,} MiB on a larger heap counts"
+    wanted, rule = max(
+        (margin * peak * growth, f"{margin}× the peak"),
+        (least, spelled(least)),
+        (heap / 2, "half the smallest heap that has run"),
+    )
+    floor = min(heap, rung(wanted))
+    result = f"gets {spelled(floor)}" if floor < heap else "goes no lower"
+    return Limit("peak heap", f"{seen}. It never shrinks below {rule}, so it {result}.", {"heap_mib": floor})
+
+
+def _peak_if_busy(case: Case) -> int:
+    """A job that builds many objects fills its heap in bursts, which samples on a small heap can miss."""
+    usages = [used(run) for run in case.workload.like(case.evidence, case.workload.heaviest)]
+    if (
+        case.policy.rerunnable
+        or max(median(usage.gc_share for usage in part) for part in (usages, usages[-3:])) < BUSY_GC
+    ):
+        return 0
+    return max(usage.peak_heap_mib or 0 for usage in usages)
 
 
 def driver_floor(case: Case) -> Limit:
@@ -97,13 +104,14 @@ def beyond_heap(case: Case) -> int | None:
 
 def overhead_for(case: Case, heap: int, outside: int | None) -> int:
     asked, current = case.asked, case.last_good.overhead_mib
+    own = asked.overhead_mib * max(heap, asked.heap_mib) // asked.heap_mib
     if outside is None:
-        return max(current, asked.overhead_mib) if heap > case.last_good.heap_mib else current
+        return max(current, own) if heap > case.last_good.heap_mib else current
     need = max(SMALLEST_OVERHEAD_MIB, math.ceil(RSS_MARGIN * outside / 128) * 128, current // 2)
-    if need <= current <= need * 1.25 or RSS_MARGIN * outside <= current * 1.1 < need * 1.1:
+    if max(1.1 * outside, min(need, SMALLEST_OVERHEAD_MIB)) <= current <= 1.25 * need:
         return current
     # Unused heap was room for the rest, so overhead may take over part of what the heap gives up.
-    return min(need, asked.overhead_mib + max(0, asked.heap_mib - heap))
+    return min(need, max(current, own + max(0, asked.heap_mib - heap)))
 
 
 def cache_room(case: Case) -> float:

@@ -93,7 +93,7 @@ class Policy(Settings):
     """`shadow` decides and records, but runs the request's own size."""
     strategy: Literal["auto", "ratio"] = "auto"
     """`auto` picks the cheapest safe size. `ratio` is Halodoc's published rule."""
-    min_runs: int = Field(3, ge=1, le=50)
+    min_runs: int = Field(3, ge=1, le=100)
     """Successful runs before any shrink."""
     max_slowdown: Share = 0.1
     """Against the request's own size at the same input."""

@@ -122,9 +122,12 @@ def _overhead(request: Request, role: str, heap: int) -> int:
     if not heap:
         raise _refused(properties, f"spark.{role}.memory", "a size with a unit, such as 4g")
     factor = number(properties, "spark.kubernetes.memoryOverheadFactor", 0.4 if request.python else 0.1)
-    factor = number(properties, f"spark.{role}.memoryOverheadFactor", factor)
+    # The YARN spellings are for logs that come from elsewhere.
+    for prefix in (f"spark.yarn.{role}", f"spark.{role}"):
+        factor = number(properties, f"{prefix}.memoryOverheadFactor", factor)
     least = memory(properties, f"spark.{role}.minMemoryOverhead", SMALLEST_OVERHEAD_MIB)
-    return memory(properties, f"spark.{role}.memoryOverhead", max(int(factor * heap), least))
+    default = memory(properties, f"spark.yarn.{role}.memoryOverhead", max(int(factor * heap), least))
+    return memory(properties, f"spark.{role}.memoryOverhead", default)
 
 
 def _is_on(properties: Mapping[str, str], key: str) -> bool:

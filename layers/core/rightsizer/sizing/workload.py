@@ -48,13 +48,14 @@ def workload_of(runs: Sequence[Run], occasion: Occasion) -> Workload:
         today = max(given.amount, 1)
         return Workload(given.source, today, today, True, f"Today's input is {quantity(given)}.")
     logged = [run.usage.input for run in runs if run.usage and run.usage.input and run.usage.input.amount]
+    unused = f"No earlier run has a measure to compare {quantity(given)} with. " if given else ""
     if not logged:
-        return Workload()
+        return Workload(reason=unused.strip())
     source = logged[-1].source
     seen = [(run.occasion.logical_date, amount) for run in runs if (amount := amount_of(run, source))]
     expected = _forecast(seen, occasion.logical_date)
     heaviest = max(expected, *(amount for date, amount in seen if seen[-1][0] - date <= CYCLE))
-    reason = f"Today's input is not measured: about {quantity(Input(expected, source))} is expected"
+    reason = f"{unused}Today's input is forecast at {quantity(Input(expected, source))}"
     if heaviest > expected * 1.05:
         reason += f", and memory is sized for the heaviest recent run, {quantity(Input(heaviest, source))}"
     return Workload(source, expected, heaviest, False, reason + ".")
