@@ -23,7 +23,8 @@ class LiveTree:
         keep = math.ceil(tree({stage.id: stage.unfinished for stage in stages}, parents) / self._slots)
         surplus = max(0, len(snapshot.executors) - keep)
         drain = [executor.id for executor in snapshot.executors if not executor.running][:surplus]
-        return Order(len(snapshot.executors) - len(drain), drain, "") if keep and drain else None
+        left = len(snapshot.executors) - len(drain)
+        return Order(left, drain, "", final=left == 1) if keep and drain else None
 
 
 class DynamicAllocation:

@@ -58,7 +58,7 @@ def main() -> None:
     period_ms = Limits(1, 1).period_s * 1000
     print(f"{STAGES:,} stages, {RUNS} earlier runs, every {period_ms:,.0f} ms. CPU time in ms.")
     print(
-        f"{'graph':<24}{'size':<14}{'tree':>6}{'antichain':>11}{'decision':>10}{'slowest':>9}{'of a core':>11}"
+        f"{'graph':<24}{'size':<14}{'tree':>6}{'antichain':>11}{'decision':>10}{'slowest':>9}{'of core':>11}"
     )
     for name, graph in graphs(rng):
         tasks = [rng.randint(1, 400) for _ in graph]

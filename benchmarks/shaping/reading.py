@@ -52,9 +52,7 @@ def main() -> None:
         looks.append((time.thread_time() - python_s, jvm_ns.invoke(threads, None) / 1e9 - jvm_s))
         time.sleep(period_s)
     python_s, jvm_s = (mean(column) for column in zip(*looks[1:], strict=True))
-    print(
-        f"Spark {context.version}, {len(snapshot.running)} running and {len(snapshot.pending):,} pending stages"
-    )
+    print(f"{len(snapshot.running)} stages running, {len(snapshot.pending):,} pending")
     print(f"First look, which walks the graph: {sum(looks[0]):.2f} s of CPU")
     print(f"Later looks: {python_s * 1000:.1f} ms in Python and {jvm_s * 1000:.1f} ms in the JVM, ", end="")
     print(f"{(python_s + jvm_s) / period_s:.2%} of a core")
