@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.txt
 LAYER := infra/rightsizer_infra/layer
 
-.PHONY: setup demo test lint pins node
+.PHONY: setup demo test lint reference pins node
 
 setup: .venv/.local
 
@@ -20,11 +20,15 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+reference: .venv/.local
+	$(BIN)/python -m rightsizer_tools.reference > docs/configuration.md
+
+# The layer is pinned for the oldest Python, so that tests can load its twin on any.
 pins: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate pyproject.toml --all-extras --group dev \
 		--universal --python-version 3.11 -o requirements.txt
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate $(LAYER).in --only-binary :all: \
-		--python-version 3.13 --python-platform aarch64-manylinux_2_28 -o $(LAYER).txt
+		--python-version 3.11 --python-platform aarch64-manylinux_2_28 -o $(LAYER).txt
 
 node:
 	@command -v node >/dev/null || { echo "Node.js is not installed, and CDK needs it. Install version 20 or later."; exit 1; }
@@ -37,7 +41,7 @@ $(BIN)/uv:
 
 .venv/.local: pyproject.toml requirements.txt | $(BIN)/uv
 	@echo "Installing Rightsizer, CDK, moto and Spark ..."
-	@$(INSTALL) --editable ".[local,flow]"
+	@$(INSTALL) --editable ".[local,console]"
 	@touch $@
 
 .venv/.dev: .venv/.local

@@ -27,8 +27,8 @@ SECTIONS = {
         "flow": "Simulate and plan stream, compute and table capacity",
     },
     "Look": {
-        "console": "Serve the web console on this machine",
-        "report": "Write the fleet and its jobs as HTML and CSV",
+        "console": "Browse jobs and flows in a web page",
+        "report": "Write the fleet and job pages as HTML, and the figures as CSV",
     },
     "Control, without a redeploy": {
         "pause": "Stop changing a job, a flow or everything",
@@ -58,6 +58,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from botocore.exceptions import BotoCoreError, ClientError
+        from pynamodb.exceptions import PynamoDBException
 
         try:
             return super().invoke(ctx)
@@ -65,7 +66,7 @@ class Commands(click.Group):
             message, status = str(error), 2
         except BrokenPipeError:
             raise
-        except (WorkFailed, BotoCoreError, ClientError, OSError) as error:
+        except (WorkFailed, BotoCoreError, ClientError, PynamoDBException, OSError) as error:
             message, status = str(error), 1
         except ModuleNotFoundError as error:
             message, status = f'{error.name} is not installed. In the checkout, run: pip install ".[all]"', 1

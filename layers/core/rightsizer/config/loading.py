@@ -1,5 +1,6 @@
 """From rightsizer.yaml to a configuration that is known to deploy and run."""
 
+import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from rightsizer.config.logical_date import render
 from rightsizer.config.mistakes import did_you_mean, mistakes_in
 from rightsizer.config.model import Config, Job
-from rightsizer.config.yaml_text import read_yaml
+from rightsizer.config.yaml_text import parse_yaml, read_limited
 from rightsizer.emr.validation import request_mistakes
 from rightsizer.errors import BadInput
 
@@ -20,7 +21,7 @@ _ANY_DATE = datetime(2030, 12, 28, tzinfo=UTC)
 
 def load_config(path: Path | str = "rightsizer.yaml") -> Config:
     path = Path(path)
-    return parse_config(read_yaml(path), str(path), path.parent)
+    return parse_config(parse_yaml(read_limited(path), str(path)), str(path), path.parent)
 
 
 def parse_config(document: Any, source: str = "The configuration", folder: Path = Path()) -> Config:
@@ -66,8 +67,17 @@ def _expand(job: Any, defaults: Any, folder: Path) -> Any:
         return job
     job = {**job, "policy": _overlay(defaults, job.get("policy", {}))}
     if isinstance(job.get("request"), str):
-        job["request"] = read_yaml(folder / job["request"])
+        job["request"] = _request_file(folder / job["request"])
     return job
+
+
+def _request_file(path: Path) -> Any:
+    try:
+        return json.loads(read_limited(path))
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}, line {error.lineno}: {error.msg}. A request file is JSON.") from None
+    except (UnicodeError, RecursionError):
+        raise BadInput(f"{path} is not a JSON request.") from None
 
 
 def _overlay(under: Any, over: Any) -> Any:

@@ -34,12 +34,12 @@ def _keys_at(model: type[BaseModel], path: Sequence[Any]) -> list[str]:
     models = [model]
     for part in path:
         fields = [each.model_fields[part] for each in models if part in each.model_fields]
-        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+        models = [inner for field in fields for inner in models_in(field.annotation)] or models
     return [key for each in models for key in each.model_fields]
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)

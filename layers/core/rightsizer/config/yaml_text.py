@@ -62,9 +62,9 @@ def parse_yaml(text: bytes | str, source: str) -> Any:
         raise BadInput(f"{source} is nested more than {MAX_DEPTH} levels deep.") from None
 
 
-def read_yaml(path: Path) -> Any:
+def read_limited(path: Path) -> bytes:
     if not path.is_file():
         raise BadInput(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path} is larger than {MAX_BYTES // 10**6} MB.")
-    return parse_yaml(path.read_bytes(), str(path))
+    return path.read_bytes()

@@ -1,0 +1,105 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from rightsizer.config.loading import load_config
+from rightsizer.config.model import Config
+
+EXAMPLE = (Path(__file__).parents[2] / "rightsizer.yaml").read_text()
+
+
+@pytest.fixture
+def edited(tmp_path):
+    def edit(old="", new=""):
+        assert old in EXAMPLE
+        path = tmp_path / "rightsizer.yaml"
+        path.write_text(EXAMPLE.replace(old, new, 1))
+        return path
+
+    return edit
+
+
+def test_the_example_is_valid(cli, edited):
+    assert json.loads(cli("validate", edited(), "--json").stdout)["scheduled"] == ["pi"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("rerunnable", "rerunable", "jobs.pi.policy.rerunable: unknown key; did you mean rerunnable?"),
+        ("max_slowdown: 10%", "max_slowdown: 10", "defaults.max_slowdown: write a percentage with its sign"),
+        ("max_slowdown: 10%", "deadline: 30", "defaults.deadline: write a duration with its unit"),
+        ("cron(30 2 * * ? *)", "30 2 * * *", "jobs.pi.schedule: write cron(minute hour"),
+        ("cron(30 2 * * ? *)", "cron(30 2 * * * *)", "must be ?"),
+        ("cron(30 2 * * ? *)", "cron(30 2 ? * 0 *)", "day-of-week field is 0, but takes values from 1 to 7"),
+        ("Europe/London", "London", "jobs.pi.timezone: write an IANA time zone"),
+        ("virtualClusterId: *cluster", "virtualClusterId: other", "add this cluster to virtual_clusters"),
+        (
+            "releaseLabel",
+            "ReleaseLabel",
+            "jobs.pi.request.ReleaseLabel: unknown key; did you mean releaseLabel?",
+        ),
+        ("memory 4g", "memory 1.5g", "jobs.pi.request.jobDriver.sparkSubmitJobDriver.sparkSubmitParameters"),
+        ("memory 4g", "memory 4g --conf 'a=b", "never closed"),
+        ("{{ date }}", "{{ ds }}", "jobs.pi.request: {{ ds }} is not a placeholder"),
+        ('"{{ date }}"', "{{ date }}", "Put quotes around"),
+        ("    timezone:", "    schedule: rate(1 day)\n    timezone:", "schedule is given twice"),
+        ("    timezone:", "\ttimezone:", "line 14"),
+        ("version: 1", "version: 2", "Upgrade Rightsizer"),
+    ],
+)
+def test_a_mistake_is_reported_once_with_its_key_and_fix(cli, edited, old, new, message):
+    result = cli("validate", edited(old, new), "--json")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.count(message) == 1
+    assert len(result.stderr.splitlines()) <= 2
+
+
+def test_yaml_guesses_nothing(edited):
+    config = load_config(edited('["8"]', "[007, no, 2026-12-30, 1:30]"))
+    arguments = config.jobs["pi"].request["jobDriver"]["sparkSubmitJobDriver"]["entryPointArguments"]
+    assert arguments == ["007", "no", "2026-12-30", "1:30"]
+    assert load_config(edited("rerunnable: true", "mode: off")).jobs["pi"].policy.mode == "off"
+
+
+def test_a_job_inherits_defaults_also_in_what_the_lambdas_read(edited):
+    defaults = "mode: shadow\n  deadline: 1h30m\n  bounds: {max: {heap: 6g, executors: 9}}"
+    path = edited("max_slowdown: 10%", defaults)
+    path.write_text(
+        path.read_text().replace("rerunnable: true", "mode: apply\n      bounds: {max: {heap: 12g}}")
+    )
+    config = load_config(path)
+    assert (
+        Config.model_validate_json(config.model_dump_json(exclude_defaults=True)).model_dump()
+        == config.model_dump()
+    )
+    policy = config.policy_for("pi")
+    assert (policy.mode, policy.deadline, policy.bounds.max.heap, policy.bounds.max.executors) == (
+        "apply",
+        5400,
+        12288,
+        9,
+    )
+
+
+def test_a_request_may_be_the_cli_s_json_file(edited, tmp_path):
+    request = load_config(edited()).jobs["pi"].request
+    (tmp_path / "pi.json").write_text(json.dumps(request, indent="\t"))
+    path = edited(EXAMPLE[EXAMPLE.index("    request:") :], "    request: pi.json\n")
+    assert load_config(path).jobs["pi"].request == request
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 30)),
+        "a: " + "[" * 5000,
+        "",
+        "- x",
+    ],
+    ids=["expanding", "deep", "empty", "list"],
+)
+def test_a_file_past_the_limits_is_refused(cli, tmp_path, text):
+    (tmp_path / "bad.yaml").write_text(text)
+    assert cli("validate", tmp_path / "bad.yaml").exit_code == 2
