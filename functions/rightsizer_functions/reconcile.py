@@ -3,7 +3,6 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
-from rightsizer.execution.observed import queue_missed_runs
 from rightsizer.execution.reconcile import reconcile
 from rightsizer_functions.invocation import Event, logged
 
@@ -11,4 +10,3 @@ from rightsizer_functions.invocation import Event, logged
 @logged
 def handler(event: Event, context: LambdaContext) -> None:
     reconcile(clock.now())
-    queue_missed_runs(clock.now())

@@ -9,13 +9,17 @@ from rightsizer.execution.record import record_run
 from rightsizer_functions.invocation import Event, logged, logger
 from rightsizer_functions.run_metrics import emit
 
+# Of the queue's ten. A log that breaks its reader every time must not keep the run off the record.
+_TRIES_WITH_LOGS = 8
+
 
 @logged
 def handler(event: Event, context: LambdaContext) -> Event:
     pending = []
     for message in event["Records"]:
         run = json.loads(message["body"])
-        recording = record_run(run["cluster"], run["run_id"], clock.now())
+        read_logs = int(message["attributes"]["ApproximateReceiveCount"]) <= _TRIES_WITH_LOGS
+        recording = record_run(run["cluster"], run["run_id"], clock.now(), read_logs=read_logs)
         emit(recording)
         logger.info("Recorded", run_id=run["run_id"], log_pending=recording.log_pending)
         if recording.log_pending:

@@ -33,10 +33,8 @@ class Grants:
         stack = cdk.Stack.of(foundation)
         table, data = foundation.table.table_arn, foundation.data_bucket
         s3 = f"arn:{stack.partition}:s3:::"
-        clusters = [
-            f"arn:{stack.partition}:emr-containers:{stack.region}:{stack.account}:/virtualclusters/{cluster}"
-            for cluster in config.virtual_clusters
-        ]
+        emr = f"arn:{stack.partition}:emr-containers:{stack.region}:{stack.account}:"
+        clusters = [f"{emr}/virtualclusters/{cluster}" for cluster in config.virtual_clusters]
         runs = [f"{cluster}/jobruns/*" for cluster in clusters]
         requests = [job.request for job in config.jobs.values() if job.request]
         frozen = [foundation.private_bucket.arn_for_objects("requests/*")]
@@ -60,6 +58,8 @@ class Grants:
             "emr-containers:StartJobRun", clusters if config.execution_roles else [], roles
         )
         self.start_runs += allow("emr-containers:TagResource", clusters + runs)
+        # EMR reads a request's job template with the caller's rights.
+        self.start_runs += allow("emr-containers:DescribeJobTemplate", [f"{emr}/jobtemplates/*"])
         self.see_runs = allow("emr-containers:DescribeJobRun", runs) + allow(
             "emr-containers:ListJobRuns", clusters
         )

@@ -70,10 +70,9 @@ class Queue:
         if count > self._settings["RedrivePolicy"]["maxReceiveCount"]:
             self._lambdas.dead_letters.append(body)
             return
+        message = {"messageId": "local", "body": body, "attributes": {"ApproximateReceiveCount": str(count)}}
         try:
-            failed = self._lambdas.call(self._consumer, {"Records": [{"messageId": "local", "body": body}]})[
-                "batchItemFailures"
-            ]
+            failed = self._lambdas.call(self._consumer, {"Records": [message]})["batchItemFailures"]
         except FunctionError:
             failed = True
         if failed:

@@ -4,7 +4,7 @@ import gzip
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -19,6 +19,8 @@ from rightsizer_tools.local.timeline import Timeline
 
 START_BURST, STARTS_PER_SECOND = 25, 1
 _PAGE = 50
+# EMR doesn't say how long it remembers a client token, so this is on the short side.
+_TOKEN_KEPT = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Emr:
         self.engine = engine
         self.runs: dict[str, JobRun] = {}
         self.results: dict[str, Result] = {}
-        self._by_token: dict[str, str] = {}
+        self._by_token: dict[str, JobRun] = {}
         self._bus, self._timeline = bus, timeline
         self._quota: tuple[float, datetime] = (START_BURST, timeline.now())
 
@@ -49,16 +51,14 @@ class Emr:
         self._spend_quota()
         if mistakes := limit_mistakes(request):
             refuse("ValidationException", mistakes[0], "StartJobRun")
-        token = request["clientToken"]
-        if token not in self._by_token:
-            run_id = self._by_token[token] = "0000000" + hashlib.sha256(token.encode()).hexdigest()[:12]
-            run = self.runs[run_id] = request | {
-                "id": run_id,
-                "state": "PENDING",
-                "createdAt": self._timeline.now(),
-            }
+        token, now = request["clientToken"], self._timeline.now()
+        run = self._by_token.get(token)
+        if run is None or now - run["createdAt"] > _TOKEN_KEPT:
+            run_id = "0000000" + hashlib.sha256(f"{token}{run and now}".encode()).hexdigest()[:12]
+            run = request | {"id": run_id, "state": "PENDING", "createdAt": now}
+            self.runs[run_id] = self._by_token[token] = run
             self._timeline.after(0, partial(self._begin, run))
-        return {"id": self._by_token[token], "virtualClusterId": request["virtualClusterId"]}
+        return {"id": run["id"], "virtualClusterId": request["virtualClusterId"]}
 
     def describe_job_run(self, virtualClusterId: str, id: str) -> dict[str, JobRun]:
         if self.runs.get(id, {}).get("virtualClusterId") != virtualClusterId:
@@ -71,6 +71,7 @@ class Emr:
             for run in reversed(self.runs.values())
             if run["virtualClusterId"] == virtualClusterId
             and run["state"] in filters.get("states", [run["state"]])
+            and run.get("name") == filters.get("name", run.get("name"))
             and run["createdAt"] >= filters.get("createdAfter", run["createdAt"])
         ]
         end = int(nextToken) + _PAGE
@@ -100,7 +101,7 @@ class Emr:
     def _finish(self, run: JobRun, result: Result) -> None:
         if run["state"] != "RUNNING":
             return
-        self._timeline.after(result.log_delay_s, partial(_deliver_logs, run, result))
+        self._timeline.after(result.log_delay_s, partial(deliver_logs, run, result))
         run["stateDetails"] = result.details[:256]
         if not result.succeeded:
             run["failureReason"] = result.failure_reason
@@ -116,7 +117,7 @@ class Emr:
         self._bus.put("aws.emr-containers", "EMR Job Run State Change", detail)
 
 
-def _deliver_logs(run: JobRun, result: Result) -> None:
+def deliver_logs(run: JobRun, result: Result) -> None:
     files = {}
     if folder := event_log_dir(run):
         files |= {f"{folder}/{name}": body for name, body in result.logs.items()}

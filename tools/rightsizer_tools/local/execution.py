@@ -35,6 +35,8 @@ class Execution:
         self.arn, self.input = arn, input
         self.status = "RUNNING"
         self.started = timeline.now()
+        self.called_at = self.started
+        self.stopped: datetime | None = None
         self.redriven: datetime | None = None
         self.output: Any = None
         self.error: FunctionError | None = None
@@ -68,7 +70,7 @@ class Execution:
         self._timeline.after(seconds, lambda: action() if self._step == step else None)
 
     def _end(self, status: str) -> None:
-        self.status, self.token = status, None
+        self.status, self.token, self.stopped = status, None, self._timeline.now()
         self._step += 1
         self._on_end(self)
 
@@ -100,20 +102,22 @@ class Execution:
     def _call(self) -> None:
         state = self._states[self._name]
         self.history_events += _EVENTS_PER_CALL
+        self.called_at = self._timeline.now()
         waits = state["Resource"].endswith(_WAIT_FOR_TOKEN)
         if waits:
             self._then(state["TimeoutSeconds"], lambda: self._fail(FunctionError("States.Timeout", "")))
             self.token = f"{self._machine} {self.arn} {self._step}"
         payload = self._filled(state["Parameters"]) if "Parameters" in state else self._data
+        step = self._step  # a later one means that it was stopped or answered during the call
         try:
             if waits:
                 self._lambdas.call(payload["FunctionName"], payload["Payload"])
             else:
                 result = self._lambdas.call(state["Resource"], payload)
-                if self.status == "RUNNING":
+                if self._step == step:
                     self._then(0, lambda: self._finish_task(result))
         except FunctionError as error:
-            if self.status == "RUNNING" and (self.token or not waits):
+            if self._step == step:
                 self._fail(error)
 
     def _filled(self, template: Any) -> Any:

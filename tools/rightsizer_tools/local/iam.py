@@ -1,6 +1,7 @@
 """Holding each handler to its synthesised role. moto's own enforcement denies valid grants."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -41,7 +42,11 @@ class Iam:
         self.denied: list[str] = []
 
     def __call__(self, call: Call, proceed: Callable[[], Any]) -> Any:
-        if call.caller:
+        if call.caller and call.operation == "TransactWriteItems":  # IAM judges each part by itself
+            for part in call.params["TransactItems"]:
+                ((kind, params),) = part.items()
+                self(replace(call, operation=f"{kind}Item", params=params), lambda: None)
+        elif call.caller:
             operation = _S3_ACTIONS.get(call.operation, call.operation)
             action = f"{_PREFIXES.get(call.service, call.service)}:{operation}"
             resource = RESOURCES.get(call.service, lambda _: "*")(call.params)

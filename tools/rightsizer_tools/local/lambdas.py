@@ -4,7 +4,9 @@ import importlib
 import io
 import json
 import os
+from collections.abc import Callable
 from contextlib import redirect_stdout
+from datetime import timedelta
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,6 +46,9 @@ class Lambdas:
             for policy in policies:
                 if function["Role"].rpartition("/")[2] in policy["Roles"]:
                     self.statements[_module(function)] += policy["PolicyDocument"]["Statement"]
+        self.deadline = timeline.now()
+        """When the handler that is running would time out."""
+        self.throttled: Callable[[], bool] = lambda: False
         self.errors: list[tuple[str, BaseException]] = []
         self.dead_letters: list[Any] = []
         self.output = io.StringIO()
@@ -55,6 +60,8 @@ class Lambdas:
     def call(self, name_or_arn: str, event: Any) -> Any:
         name = name_or_arn.rpartition(":")[2]
         function = self._functions[name]
+        if self.throttled():
+            raise FunctionError("Lambda.TooManyRequestsException", "Rate Exceeded.")
         context = SimpleNamespace(
             function_name=name,
             memory_limit_in_mb=function.get("MemorySize"),
@@ -63,7 +70,11 @@ class Lambdas:
         )
         module = _module(function)
         handler = importlib.import_module(f"rightsizer_functions.{module}").handler
-        outer, self._calls.caller = self._calls.caller, module
+        outer = self._calls.caller, self.deadline
+        self._calls.caller, self.deadline = (
+            module,
+            self._timeline.now() + timedelta(seconds=function["Timeout"]),
+        )
         try:
             with redirect_stdout(self.output):
                 return json.loads(json.dumps(handler(json.loads(json.dumps(event)), context)))
@@ -72,7 +83,7 @@ class Lambdas:
             kind = "Sandbox.Timedout" if isinstance(error, Crash) else type(error).__name__
             raise FunctionError(kind, str(error)) from error
         finally:
-            self._calls.caller = outer
+            self._calls.caller, self.deadline = outer
 
     def call_later(self, name_or_arn: str, event: Any, failures: int = 0) -> None:
         """An asynchronous invocation, with Lambda's retries."""

@@ -4,10 +4,13 @@ import json
 import os
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, Self
 from unittest.mock import patch
 
+import boto3
 from moto import mock_aws
+from moto.moto_api._internal import mock_random
 
 from rightsizer import aws, clock, deployment
 from rightsizer.config.model import Config
@@ -22,10 +25,13 @@ from rightsizer_tools.local.execution import Execution
 from rightsizer_tools.local.iam import Iam
 from rightsizer_tools.local.isolation import isolate
 from rightsizer_tools.local.lambdas import Lambdas
+from rightsizer_tools.local.shortcuts import S3, DynamoDb
 from rightsizer_tools.local.step_functions import StepFunctions
 from rightsizer_tools.local.timeline import Timeline
 
 _LONGEST_WAIT_S = 7 * 86400
+# One for every local stack, since each new session parses botocore's service models again.
+_session = cache(boto3.Session)
 
 
 class LocalStack(ExitStack):
@@ -46,6 +52,8 @@ class LocalStack(ExitStack):
         self.enter_context(patch.dict(os.environ))
         isolate()
         self.enter_context(mock_aws())
+        self.enter_context(patch.object(boto3, "DEFAULT_SESSION", _session()))
+        mock_random.seed(0)  # so that resources get the same names, and a simulation repeats itself
         self.enter_context(patch.object(clock, "source", self.timeline.now))
         aws.client.cache_clear()
         self.callback(aws.client.cache_clear)
@@ -66,6 +74,7 @@ class LocalStack(ExitStack):
             "sqs": Queue(self.deployed, self.lambdas, self.timeline),
             "stepfunctions": self.step_functions,
         }
+        self.calls.shortcuts |= {"dynamodb": DynamoDb(), "s3": S3()}
         self.capacity = Capacity(self.calls, self.timeline)
         self.enter_context(self.calls.installed())
         if self.config.bucket:

@@ -47,6 +47,8 @@ class StepFunctions:
     def describe_execution(self, executionArn: str) -> Reply:
         execution = self._execution(executionArn)
         reply = {"executionArn": execution.arn, "status": execution.status, "startDate": execution.started}
+        if execution.status != "RUNNING":
+            reply["stopDate"] = execution.stopped
         if execution.redriven:
             reply["redriveDate"] = execution.redriven
         if execution.error:

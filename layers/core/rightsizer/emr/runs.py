@@ -18,7 +18,7 @@ ENDED = ("COMPLETED", "FAILED", "CANCELLED")
 ACTIVE = ("PENDING", "SUBMITTED", "RUNNING", "CANCEL_PENDING")
 JOB_TAG = "rightsizer:job"
 _REFUSALS = ("ValidationException", "ResourceNotFoundException", "AccessDeniedException")
-_QUEUE_FULL = re.compile(r"queue|maxConcurrent", re.IGNORECASE)
+_QUEUE_FULL = re.compile(r"(?<![\w./-])queue|InQueue|maxConcurrent", re.IGNORECASE)
 
 
 class Rejected(Exception):
@@ -34,8 +34,10 @@ def start(request: JobRequest, client_token: str) -> str:
     except ParamValidationError:
         raise Rejected("the request does not fit StartJobRun") from None
     except ClientError as error:
-        message = without_values(error.response["Error"].get("Message", ""), request)
-        if error_code(error) in _REFUSALS and not _QUEUE_FULL.search(message):
+        said = error.response["Error"].get("Message", "")
+        message = without_values(said, request)
+        is_full = error_code(error) == "ValidationException" and _QUEUE_FULL.search(said)
+        if error_code(error) in _REFUSALS and not is_full:
             raise Rejected(f"{error_code(error)}: {message}") from None
         raise ClientError({"Error": {"Code": error_code(error), "Message": message}}, "StartJobRun") from None
 
@@ -51,10 +53,15 @@ def listed(cluster: str, **filters: Any) -> Iterator[JobRun]:
         yield from page.get("jobRuns", [])
 
 
-def find(cluster: str, client_token: str, since: datetime) -> JobRun | None:
-    """The run of a launch that died before it could note the id."""
-    runs = listed(cluster, createdAfter=since - timedelta(minutes=1))
-    return next((run for run in runs if run.get("clientToken") == client_token), None)
+def find(cluster: str, client_token: str, since: datetime, name: str | None = None) -> JobRun | None:
+    """The run of a launch that died before it could note the id. `name` shortens the search."""
+    runs = listed(cluster, createdAfter=since - timedelta(minutes=1), **({"name": name} if name else {}))
+    try:
+        return next((run for run in runs if run.get("clientToken") == client_token), None)
+    except ClientError as error:
+        if error_code(error) not in ("ValidationException", "ResourceNotFoundException"):
+            raise
+        return None  # there is no such cluster, or no run can have that name
 
 
 def cancel(run: JobRun) -> None:

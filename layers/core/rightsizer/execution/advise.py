@@ -8,10 +8,12 @@ from msgspec import Struct
 
 from rightsizer import deployment
 from rightsizer.emr.request import JobRequest
+from rightsizer.emr.runs import JOB_TAG
 from rightsizer.emr.validation import limit_mistakes
 from rightsizer.errors import BadInput
 from rightsizer.execution.order import Order
 from rightsizer.execution.sized_request import sized_request
+from rightsizer.execution.task_job import job_of_task
 from rightsizer.sizing.size import describe, size_of
 from rightsizer.store.attempts import TOKEN_PREFIX, Attempt, attempt_record
 
@@ -32,6 +34,8 @@ def advise(order: Order, now: datetime) -> Advice:
     if order.request is None:
         raise BadInput("request: give the StartJobRun request to size")
     job = order.job_in(config)
+    if order.task and not (order.job or order.request.get("tags", {}).get(JOB_TAG)):
+        job = job_of_task(order.task, job, config)
     request = {"clientToken": str(uuid.uuid4()), **order.request_for(config, now)}
     token = request["clientToken"]
     if token.startswith(TOKEN_PREFIX):

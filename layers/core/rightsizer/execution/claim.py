@@ -1,6 +1,8 @@
 """The first step: make the trigger this execution's own, and wait for its turn."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import dropwhile
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,10 +12,13 @@ from rightsizer.execution.order import Order
 from rightsizer.execution.state_machine import describe_execution
 from rightsizer.execution.ticket import JobFailed, Ticket
 from rightsizer.s3.requests import freeze
+from rightsizer.store.attempts import open_attempts
 from rightsizer.store.claims import Claim, claim_record, line_record
 from rightsizer.store.pacing import seconds_until_turn
 
 MAX_WAITING = 200
+# Longer than DescribeExecution trails a start, and than a Launch outlives a stop.
+_SETTLING = timedelta(minutes=3)
 
 
 def claim(order: Order, execution: str, started: datetime, now: datetime) -> Ticket:
@@ -25,8 +30,8 @@ def claim(order: Order, execution: str, started: datetime, now: datetime) -> Tic
     # The pause grows with the wait, so that no wait fills the execution's history.
     again = replace(ticket, next="claim", wait_s=max(20, int((now - started).total_seconds() / 50)))
     if owner.execution != execution:
-        return _follow(owner.execution, again)
-    if order.scheduled_time and not config.job(name).allow_overlap and not _has_turn(name, execution):
+        return _follow(owner, again, now)
+    if order.scheduled_time and not config.job(name).allow_overlap and not _has_turn(name, execution, now):
         return again
     return replace(ticket, wait_s=seconds_until_turn(now))
 
@@ -37,25 +42,40 @@ def _new_claim(order: Order, name: str, config: Config, execution: str, started:
     return Claim(execution=execution, claimed_at=started, request_uri=request_uri, occasion=occasion)
 
 
-def _follow(owner: str, again: Ticket) -> Ticket:
+def _follow(owner: Claim, again: Ticket, now: datetime) -> Ticket:
     """A duplicate starts nothing, and ends as the execution that it duplicates."""
-    status = describe_execution(owner)["status"]
+    status = _described(owner.execution, owner.claimed_at, now)["status"]
     if status in ("RUNNING", "PENDING_REDRIVE"):
         return again
     if status == "SUCCEEDED":
-        return replace(again, next="succeed", wait_s=0, duplicate_of=owner)
-    raise JobFailed(f"This trigger already ran, in {owner}, which ended {status}.")
+        return replace(again, next="succeed", wait_s=0, duplicate_of=owner.execution)
+    raise JobFailed(f"This trigger already ran, in {owner.execution}, which ended {status}.")
 
 
-def _has_turn(job: str, execution: str) -> bool:
-    def edit(line: list[str] | None) -> list[str]:
-        line = list(line or [])
-        while line and line[0] != execution and describe_execution(line[0])["status"] != "RUNNING":
-            del line[0]
-        if execution in line:
-            return line
-        if len(line) > MAX_WAITING:
-            raise JobFailed(f"{MAX_WAITING} scheduled runs of {job} are waiting for {line[0]} already.")
-        return [*line, execution]
+def _has_turn(job: str, execution: str, now: datetime) -> bool:
+    def edit(line: dict[str, datetime] | None) -> dict[str, datetime]:
+        waiting = dict(
+            dropwhile(lambda each: each[0] != execution and _is_over(*each, now), (line or {}).items())
+        )
+        if execution not in waiting and len(waiting) > MAX_WAITING:
+            raise JobFailed(
+                f"{MAX_WAITING} scheduled runs of {job} are waiting for {next(iter(waiting))} already."
+            )
+        waiting.setdefault(execution, now)
+        return waiting
 
-    return line_record(job).revise(edit)[0] == execution
+    return next(iter(line_record(job).revise(edit))) == execution
+
+
+def _is_over(execution: str, seen_at: datetime, now: datetime) -> bool:
+    found = _described(execution, seen_at, now)
+    if found["status"] == "SUCCEEDED" or found.get("error") == JobFailed.__name__:
+        return True
+    if found["status"] == "RUNNING" or ("stopDate" in found and now - found["stopDate"] < _SETTLING):
+        return False
+    return not any(open_attempts(execution))  # it was cut short, and its run may go on
+
+
+def _described(execution: str, seen_at: datetime, now: datetime) -> dict[str, Any]:
+    found = describe_execution(execution)
+    return {"status": "RUNNING"} if found["status"] == "EXPIRED" and now - seen_at < _SETTLING else found

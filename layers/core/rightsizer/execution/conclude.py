@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from rightsizer import deployment
 from rightsizer.alerts import alert
+from rightsizer.errors import WorkFailed
+from rightsizer.execution.record import advice
 from rightsizer.execution.state_machine import describe_execution
 from rightsizer.execution.ticket import Ending, JobFailed, Ticket
-from rightsizer.sizing.decide import decide
 from rightsizer.sizing.model import Run
 from rightsizer.sizing.recovery import MEMORY_FAILURES
 from rightsizer.store.attempts import Attempt, attempt_record
@@ -21,7 +22,10 @@ MAX_RERUNS = 2
 def conclude(ticket: Ticket, ending: Ending, now: datetime) -> Ticket:
     attempt = attempt_record(ticket.token).require()
     following = replace(ticket, attempt=ticket.attempt + 1, ending=None)
-    redriven_at = describe_execution(attempt.execution).get("redriveDate")
+    execution = describe_execution(attempt.execution)
+    if execution["status"] in ("FAILED", "ABORTED", "TIMED_OUT"):  # the reply can trail a redrive
+        raise WorkFailed(f"{attempt.execution} is not shown as running yet.")
+    redriven_at = execution.get("redriveDate")
     if redriven_at and (attempt.stopped or redriven_at > ending.at):
         return replace(following, reruns=0, as_written=False)
     if ending.never_started and attempt.plan.changed:
@@ -33,7 +37,8 @@ def conclude(ticket: Ticket, ending: Ending, now: datetime) -> Ticket:
 
     history = history_of(ticket.job)
     run = next((run for run in history if run.id == ending.run_id), None)
-    if run and ticket.reruns < MAX_RERUNS and _more_memory_may_help(attempt, run, history, now):
+    may_grow = ticket.reruns < MAX_RERUNS and not ticket.as_written
+    if run and may_grow and _more_memory_may_help(attempt, run, history, now):
         return replace(following, reruns=ticket.reruns + 1)
     cause = f" ({run.failure})" if run and run.failure else ""
     raise JobFailed(
@@ -47,7 +52,7 @@ def _more_memory_may_help(attempt: Attempt, run: Run, history: list[Run], now: d
     if not policy.rerunnable or run.outcome != "failed" or run.failure not in MEMORY_FAILURES:
         return False
     occasion = replace(run.occasion, retry=True, paused=controls.paused)
-    decision = decide(run.request, history, policy, occasion, now)
+    decision = advice(run.request, history, policy, occasion, now)
     # A job that Rightsizer only watches, or that is at its bounds, would just fail again.
     acting = policy.mode == "apply" and not controls.paused
-    return acting and decision.size != run.size
+    return acting and decision is not None and decision.size != run.size

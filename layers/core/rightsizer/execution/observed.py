@@ -2,22 +2,25 @@
 
 from datetime import datetime, timedelta
 
-from rightsizer import deployment
 from rightsizer.emr import runs
 from rightsizer.execution.endings import record_later
 from rightsizer.store.attempts import TOKEN_PREFIX, attempt_with
 from rightsizer.store.jobs import run_record
+from rightsizer.store.sweeps import sweep_record
 
 _LONGEST_RUN = timedelta(hours=26)
-# After the event has had its chance, and wide enough for three sweeps.
-_ENDED_BETWEEN = (timedelta(minutes=10), timedelta(minutes=25))
+_EVENTS_CHANCE = timedelta(minutes=10)
+_LONGEST_OUTAGE = timedelta(days=1)
 
 
-def queue_missed_runs(now: datetime) -> None:
-    for cluster in deployment.current().config.virtual_clusters:
-        for run in runs.listed(cluster, createdAfter=now - _LONGEST_RUN, states=runs.ENDED):
-            token, age = run.get("clientToken", ""), now - run.get("finishedAt", now)
-            if _ENDED_BETWEEN[0] < age <= _ENDED_BETWEEN[1] and not token.startswith(TOKEN_PREFIX):
-                attempt = attempt_with(token)
-                if not run_record(attempt.job if attempt else runs.job_of(run), run["id"]).read():
-                    record_later(cluster, run["id"])
+def queue_missed_runs(cluster: str, now: datetime) -> None:
+    """Goes on from where the last whole sweep ended, so a sweep that fails loses nothing."""
+    sweep, until = sweep_record(cluster), now - _EVENTS_CHANCE
+    since = max(sweep.read() or sweep.create(until), until - _LONGEST_OUTAGE)
+    for run in runs.listed(cluster, createdAfter=since - _LONGEST_RUN, states=runs.ENDED):
+        token = run.get("clientToken", "")
+        if since < run.get("finishedAt", run["createdAt"]) <= until and not token.startswith(TOKEN_PREFIX):
+            attempt = attempt_with(token)
+            if not run_record(attempt.job if attempt else runs.job_of(run), run["id"]).read():
+                record_later(cluster, run["id"])
+    sweep.revise(lambda known: max(known or until, until))

@@ -32,6 +32,8 @@ class Order(Settings):
     """Fills `{{ date }}`. By default, the time of the start. Without a zone, it is in the job's."""
     backfill: bool | None = None
     """By default, whether the logical date is more than two days old."""
+    task: Annotated[str, Field(min_length=1, max_length=600)] | None = None
+    """For `advise`: the scheduler's own name for the work, such as `dag.task`."""
     retry: bool = False
     """An earlier try at the same work failed."""
     input_bytes: int | None = Field(None, ge=0)

@@ -1,13 +1,19 @@
 """Doing what a lost event should have done."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
+
+from botocore.exceptions import ClientError
+from msgspec.structs import replace
 
 from rightsizer import deployment
 from rightsizer.emr import runs
 from rightsizer.errors import WorkFailed
 from rightsizer.execution.endings import record_later
+from rightsizer.execution.observed import queue_missed_runs
 from rightsizer.execution.state_machine import describe_execution, running_executions, wake
 from rightsizer.execution.ticket import ending_of
 from rightsizer.store.attempts import Attempt, attempt_record, open_attempts
@@ -18,16 +24,39 @@ _QUIET = timedelta(minutes=10)
 
 
 def reconcile(now: datetime) -> None:
+    clusters = deployment.current().config.virtual_clusters
+    _do_each(
+        {"open attempts": partial(_settle_open, now)}
+        | {f"the cluster {each}": partial(queue_missed_runs, each, now) for each in clusters}
+    )
+
+
+def execution_ended(execution: str, now: datetime) -> None:
+    _settle_each(open_attempts(execution), now)
+
+
+def _do_each(work: Mapping[str, Callable[[], None]]) -> None:
+    failed = []
+    for name, action in work.items():
+        try:
+            action()
+        except Exception:  # one part's trouble must not strand the others
+            logging.getLogger(__name__).exception("Could not reconcile %s", name)
+            failed.append(name)
+    if failed:
+        raise WorkFailed(f"Could not reconcile {', '.join(failed[:20])}.")
+
+
+def _settle_open(now: datetime) -> None:
     attempts = list(open_attempts())
     if not attempts:
         return
     # A few listings clear the healthy majority, where a call each would use up EMR's quota.
     running = running_executions()
-    active = {
-        run["id"]
-        for cluster in {each.cluster for each in attempts}
-        for run in runs.listed(cluster, states=runs.ACTIVE)
-    }
+    active: set[str] = set()
+    for cluster in sorted({each.cluster for each in attempts}):
+        with suppress(ClientError):  # its runs are then asked about one by one
+            active.update(run["id"] for run in runs.listed(cluster, states=runs.ACTIVE))
 
     def is_healthy(attempt: Attempt) -> bool:
         under_way = attempt.run_id in active or not attempt.run_id
@@ -36,44 +65,37 @@ def reconcile(now: datetime) -> None:
     _settle_each((attempt for attempt in attempts if not is_healthy(attempt)), now)
 
 
-def execution_ended(execution: str, now: datetime) -> None:
-    _settle_each(open_attempts(execution), now)
-
-
 def _settle_each(attempts: Iterable[Attempt], now: datetime) -> None:
-    failed = []
-    for attempt in attempts:
-        try:
-            _settle(attempt_record(attempt.token).require(), now)
-        except Exception:  # one attempt's trouble must not strand the others
-            logging.getLogger(__name__).exception("Could not settle %s", attempt.token)
-            failed.append(attempt.job)
-    if failed:
-        raise WorkFailed(f"Could not settle runs of {', '.join(failed[:20])}.")
+    _do_each({f"{each.job} ({each.token})": partial(_settle, each.token, now) for each in attempts})
 
 
-def _settle(attempt: Attempt, now: datetime) -> None:
-    record = attempt_record(attempt.token)
+def _settle(token: str, now: datetime) -> None:
+    record = attempt_record(token)
+    attempt = record.require()
     status = describe_execution(attempt.execution)["status"]
+    if attempt.cluster not in deployment.current().config.virtual_clusters:
+        record.change(open=False)  # the stack has lost the right to look there
+        return
     if attempt.run_id:
         run: runs.JobRun | None = runs.describe(attempt.cluster, attempt.run_id)
     else:
-        run = runs.find(attempt.cluster, attempt.token, attempt.created_at) if attempt.launched_at else None
+        run = runs.find(attempt.cluster, token, attempt.created_at) if attempt.launched_at else None
 
     if run is None:
         if status != "RUNNING" and now - (attempt.launched_at or attempt.created_at) > _QUIET:
-            release_probe(attempt.job, attempt.token)
-            record.change(open=False)
+            release_probe(attempt.job, token)
+            # A redrive may have launched it since it was read.
+            record.revise(lambda known: known if known and known != attempt else replace(attempt, open=False))
     elif run["state"] in runs.ENDED:
-        if status == "RUNNING" and attempt.task_token:
+        if attempt.task_token:
             wake(attempt.task_token, ending_of(run))
-        if now - run.get("finishedAt", run["createdAt"]) > _QUIET:
+        if status != "RUNNING" or now - run.get("finishedAt", run["createdAt"]) > _QUIET:
             record_later(attempt.cluster, run["id"])
             record.change(open=False, run_id=run["id"])
     elif status in ("ABORTED", "TIMED_OUT"):
         record.change(stopped=True, run_id=run["id"])
         runs.cancel(run)
-    elif _is_overdue(attempt, now) and now - run["createdAt"] > _timeout(attempt):
+    elif now - run["createdAt"] > _timeout(attempt):
         runs.cancel(run)
 
 

@@ -1,5 +1,6 @@
 """Recording a finished run. Recording it again only adds what a late log brings."""
 
+import logging
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -14,16 +15,16 @@ from rightsizer.eventlog.failures import cause_in_text
 from rightsizer.eventlog.profile import Outcome, RunProfile
 from rightsizer.s3.code import code_version
 from rightsizer.s3.profiles import save_profile
-from rightsizer.s3.run_logs import read_run_logs
+from rightsizer.s3.run_logs import RunLogs, read_run_logs
 from rightsizer.sizing.conf import requested
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.model import Occasion, Request, Run
+from rightsizer.sizing.model import Decision, Occasion, Request, Run
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.size import size_of
 from rightsizer.sizing.summary import summarise
 from rightsizer.store.attempts import Attempt, Plan, attempt_with
 from rightsizer.store.controls import controls_for_job
-from rightsizer.store.jobs import StoredRun, add_to_history, history_of, run_record, update_summary
+from rightsizer.store.jobs import StoredRun, history_of, run_record, save_run
 from rightsizer.store.probes import release_probe
 
 _LOG_AWAITED = timedelta(hours=1)
@@ -37,26 +38,30 @@ class Recording(NamedTuple):
     log_pending: bool = False
 
 
-def record_run(cluster: str, run_id: str, now: datetime) -> Recording:
+def record_run(cluster: str, run_id: str, now: datetime, *, read_logs: bool = True) -> Recording:
     run = runs.describe(cluster, run_id)
     attempt = attempt_with(run.get("clientToken", ""))
     job = attempt.job if attempt else runs.job_of(run)
-    if not job or run["state"] not in runs.ENDED:
+    if not job:
         return Recording()
+    if run["state"] not in runs.ENDED:  # an earlier reply said that it had, so ask again later
+        return Recording(log_pending=True)
     known = run_record(job, run_id).read()
-    stored, may_arrive = (known, False) if known and known.log_read else _record(run, job, attempt, now)
-    if attempt and attempt.plan.decision and attempt.plan.decision.probe:
+    if known and known.log_read:
+        recording = Recording(known, known)
+    else:
+        logs = read_run_logs(run) if read_logs else RunLogs(note="No log: every try at reading it failed.")
+        expected = run["state"] != "CANCELLED" and not runs.never_started(run)
+        pending = logs.may_arrive and expected and now - run.get("finishedAt", now) < _LOG_AWAITED
+        recording = _record(run, job, attempt, logs, now)._replace(log_pending=pending)
+    if attempt:  # whatever its plan says: a Plan that took the right may have died before it could say so
         release_probe(job, attempt.token)
-    expected = run["state"] != "CANCELLED" and not runs.never_started(run)
-    return Recording(
-        known, stored, may_arrive and expected and now - run.get("finishedAt", now) < _LOG_AWAITED
-    )
+    return recording
 
 
-def _record(run: runs.JobRun, job: str, attempt: Attempt | None, now: datetime) -> tuple[StoredRun, bool]:
+def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, now: datetime) -> Recording:
     observed = not (attempt and attempt.execution)
     policy = controls_for_job(job).over(deployment.current().config.policy_for(job, observed=observed))
-    logs = read_run_logs(run)
     before = [each for each in history_of(job) if each.started_at < run["createdAt"]]
     plan = attempt.plan if attempt and _followed(attempt.plan, run) else _in_hindsight(run, before, policy)
     summary = summarise(
@@ -84,7 +89,7 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, now: datetime) 
     )
     if attempt:
         stored = replace(stored, trigger=attempt.trigger, attempt=attempt.number)
-    return store_run(stored, logs.profile, policy, now), logs.may_arrive
+    return store_run(stored, logs.profile, policy, now)
 
 
 def _followed(plan: Plan, run: runs.JobRun) -> bool:
@@ -98,10 +103,23 @@ def _followed(plan: Plan, run: runs.JobRun) -> bool:
 def _in_hindsight(run: runs.JobRun, before: list[Run], policy: Policy) -> Plan:
     """What Rightsizer would have advised for a run that others started, knowing only the earlier runs."""
     request, occasion = _request_of(run), Occasion(logical_date=run["createdAt"])
-    decision = decide(
-        request, before, policy.model_copy(update={"mode": "shadow"}), occasion, run["createdAt"]
+    shadow = policy.model_copy(update={"mode": "shadow"})
+    return Plan(
+        request=request,
+        occasion=occasion,
+        decision=advice(request, before, shadow, occasion, run["createdAt"]),
     )
-    return Plan(request=request, occasion=occasion, decision=decision)
+
+
+def advice(
+    request: Request, history: list[Run], policy: Policy, occasion: Occasion, now: datetime
+) -> Decision | None:
+    """None if sizing fails, which must not hold up a run's record or its result."""
+    try:
+        return decide(request, history, policy, occasion, now)
+    except Exception:
+        logging.getLogger(__name__).exception("Could not advise on a size")
+        return None
 
 
 def _request_of(run: runs.JobRun) -> Request:
@@ -113,14 +131,13 @@ def _request_of(run: runs.JobRun) -> Request:
     return replace(request, properties=requested(request.properties))  # advice may have been pasted in
 
 
-def store_run(stored: StoredRun, profile: RunProfile | None, policy: Policy, now: datetime) -> StoredRun:
-    """The run's own record is written last, since it tells a later call that the rest is done."""
-    job, run = stored.job, stored.run
+def store_run(stored: StoredRun, profile: RunProfile | None, policy: Policy, now: datetime) -> Recording:
     if profile:
-        save_profile(job, run.id, profile)
+        save_profile(stored.job, stored.run.id, profile)
         stored = replace(stored, has_profile=True, log_read=profile.complete)
-    history = add_to_history(job, run)
     switched_on = policy.model_copy(update={"mode": "apply"})
-    advice = decide(history.runs[-1].request, history.runs, switched_on, Occasion(logical_date=now), now)
-    update_summary(stored, history, advice)
-    return run_record(job, run.id, deployment.current().config.keep_runs_days).revise(lambda _: stored)
+
+    def next_size(history: list[Run]) -> Decision | None:
+        return advice(history[-1].request, history, switched_on, Occasion(logical_date=now), now)
+
+    return Recording(*save_run(stored, deployment.current().config.keep_runs_days, next_size))

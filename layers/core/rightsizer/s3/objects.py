@@ -33,6 +33,6 @@ def open_object(uri: str) -> IO[bytes]:
     return body
 
 
-def put_object(uri: str, body: bytes) -> None:
+def put_object(uri: str, body: bytes, **conditions: str) -> None:
     bucket, key = split(uri)
-    client("s3").put_object(Bucket=bucket, Key=key, Body=body)
+    client("s3").put_object(Bucket=bucket, Key=key, Body=body, **conditions)

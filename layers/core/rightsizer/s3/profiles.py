@@ -4,8 +4,10 @@ import gzip
 from urllib.parse import quote
 
 import msgspec
+from botocore.exceptions import ClientError
 
 from rightsizer import deployment
+from rightsizer.aws import error_code
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.eventlog.reader import read_profiles
 from rightsizer.s3.objects import files_under, put_object
@@ -16,7 +18,13 @@ def _uri(job: str, run_id: str) -> str:
 
 
 def save_profile(job: str, run_id: str, profile: RunProfile) -> None:
-    put_object(_uri(job, run_id), gzip.compress(msgspec.json.encode(profile), mtime=0))
+    """The profile of a cut log replaces nothing, since the whole log may have been read meanwhile."""
+    conditions = {} if profile.complete else {"IfNoneMatch": "*"}
+    try:
+        put_object(_uri(job, run_id), gzip.compress(msgspec.json.encode(profile), mtime=0), **conditions)
+    except ClientError as error:
+        if error_code(error) != "PreconditionFailed":
+            raise
 
 
 def load_profile(job: str, run_id: str) -> RunProfile | None:

@@ -7,7 +7,8 @@ from msgspec import Struct
 from rightsizer.sizing.model import Occasion
 from rightsizer.store.table import Record
 
-KEPT = timedelta(days=90)
+# An execution's name, the default trigger, is free again after 90 days. Expired items linger for a few.
+KEPT = timedelta(days=80)
 
 
 class Claim(Struct, frozen=True, kw_only=True):
@@ -22,6 +23,6 @@ def claim_record(job: str, trigger: str) -> Record[Claim]:
     return Record(Claim, f"job#{job}", f"claim#{trigger}", expires=lambda claim: claim.claimed_at + KEPT)
 
 
-def line_record(job: str) -> Record[list[str]]:
-    """Scheduled executions in order of arrival. The first that still runs has the turn."""
-    return Record(list[str], f"job#{job}", "line")
+def line_record(job: str) -> Record[dict[str, datetime]]:
+    """Scheduled executions in order of arrival, with its time. The first that is not over has the turn."""
+    return Record(dict[str, datetime], f"job#{job}", "line")

@@ -1,13 +1,13 @@
 """A job's runs, the bounded history that sizing reads, and the job's line in the fleet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, timedelta
 
 from msgspec import Struct
 
 from rightsizer.sizing.history import remember
 from rightsizer.sizing.model import Decision, Run
-from rightsizer.store.table import Record, listed
+from rightsizer.store.table import Record, listed, revise_together
 
 _FLEET = "jobs"
 
@@ -25,7 +25,12 @@ class StoredRun(Struct, frozen=True, kw_only=True):
     """What was submitted differs from the user's request, if only in its logging."""
     shaped: bool = False
     has_profile: bool = False
+    forgotten: bool = False
+    """An operator took it out of the history and the totals."""
     notes: list[str] = []
+
+    def knows_more_than(self, other: "StoredRun") -> bool:
+        return (self.log_read, self.has_profile) > (other.log_read, other.has_profile)
 
 
 class Totals(Struct, frozen=True):
@@ -49,7 +54,6 @@ class History(Struct, frozen=True):
     runs: list[Run] = []
     totals: Totals = Totals()
     """Over every run ever recorded, where `runs` is bounded."""
-    changes: int = 0
 
 
 class JobSummary(Struct, frozen=True, kw_only=True):
@@ -58,7 +62,6 @@ class JobSummary(Struct, frozen=True, kw_only=True):
     latest: StoredRun
     advice: Decision | None
     """What the next run would get, with sizing switched on."""
-    changes: int
 
 
 def history_record(job: str) -> Record[History]:
@@ -79,37 +82,38 @@ def run_record(job: str, run_id: str, kept_days: int = 0) -> Record[StoredRun]:
     )
 
 
-def add_to_history(job: str, run: Run) -> History:
-    """Adding a run again replaces it, in the totals too."""
-
-    def edit(history: History | None) -> History:
-        history = history or History()
-        earlier = next((each for each in history.runs if each.id == run.id), None)
-        if earlier == run:
-            return history
-        totals = history.totals.plus(earlier, -1) if earlier else history.totals
-        return History(remember(history.runs, run), totals.plus(run), history.changes + 1)
-
-    return history_record(job).revise(edit)
-
-
 def summary_record(job: str) -> Record[JobSummary]:
     return Record(JobSummary, f"job#{job}", "summary", listed_as=lambda _: (_FLEET, job))
 
 
-def update_summary(stored: StoredRun, history: History, advice: Decision | None) -> None:
-    def edit(known: JobSummary | None) -> JobSummary:
-        is_latest = not known or known.latest.run.started_at <= stored.run.started_at
-        latest = stored if is_latest or not known else known.latest
-        if known and known.changes > history.changes:  # a later history got here first
-            return JobSummary(
-                job=known.job, totals=known.totals, latest=latest, advice=known.advice, changes=known.changes
-            )
-        return JobSummary(
-            job=stored.job, totals=history.totals, latest=latest, advice=advice, changes=history.changes
-        )
+def save_run(
+    stored: StoredRun, kept_days: int, advise: Callable[[list[Run]], Decision | None]
+) -> tuple[StoredRun | None, StoredRun]:
+    """Writes the run, the history and the summary in one transaction, so that the run counts exactly once.
 
-    summary_record(stored.job).revise(edit)
+    Saving a run again replaces it, unless less is known now. Returns its record before and after.
+    """
+    job, run = stored.job, stored.run
+
+    def stands(known: StoredRun) -> bool:
+        return known == stored or (known.knows_more_than(stored) and not known.forgotten)
+
+    def edit(known: StoredRun | None, history: History | None, summary: JobSummary | None) -> list[object]:
+        if known and stands(known):
+            return [known, history, summary]
+        history = history or History()
+        # The history can outlive the run's own record.
+        remembered = next((each for each in history.runs if each.id == run.id), None)
+        earlier = known.run if known and not known.forgotten else remembered
+        totals = (history.totals.plus(earlier, -1) if earlier else history.totals).plus(run)
+        runs = remember(history.runs, run)
+        latest = summary.latest if summary and summary.latest.run.started_at > run.started_at else stored
+        summary = JobSummary(job=job, totals=totals, latest=latest, advice=advise(runs))
+        return [stored, History(runs, totals), summary]
+
+    records = (run_record(job, run.id, kept_days), history_record(job), summary_record(job))
+    before = revise_together(records, edit)[0]
+    return before, before if before and stands(before) else stored
 
 
 def runs_of(job: str, limit: int) -> list[StoredRun]:

@@ -15,7 +15,7 @@ class Probe(Struct, frozen=True):
     until: datetime | None = None
 
 
-def _record(job: str) -> Record[Probe]:
+def probe_record(job: str) -> Record[Probe]:
     return Record(Probe, f"job#{job}", "probe")
 
 
@@ -23,8 +23,9 @@ def take_probe(job: str, holder: str, now: datetime) -> bool:
     def edit(probe: Probe | None) -> Probe:
         return probe if probe and probe.until and probe.until > now else Probe(holder, now + _HELD_AT_MOST)
 
-    return _record(job).revise(edit).holder == holder
+    return probe_record(job).revise(edit).holder == holder
 
 
 def release_probe(job: str, holder: str) -> None:
-    _record(job).revise(lambda probe: probe if probe and probe.holder != holder else Probe())
+    if (probe_record(job).read() or Probe()).holder == holder:
+        probe_record(job).revise(lambda probe: probe if probe and probe.holder != holder else Probe())

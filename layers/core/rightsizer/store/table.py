@@ -1,16 +1,18 @@
 """The one table. Every record is a versioned, compressed JSON document under two keys."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from pynamodb.attributes import BinaryAttribute, NumberAttribute, TTLAttribute, UnicodeAttribute
-from pynamodb.exceptions import PynamoDBException
+from pynamodb.exceptions import PynamoDBException, TransactWriteError
+from pynamodb.expressions.condition import Condition
 from pynamodb.indexes import AllProjection, GlobalSecondaryIndex
 from pynamodb.models import Model
+from pynamodb.transactions import TransactWrite
 
 from rightsizer import deployment
 from rightsizer.errors import WorkFailed
@@ -111,6 +113,16 @@ class Record(Generic[T]):
             return None
 
     def _write(self, value: T, over: Item | None) -> bool:
+        item, unchanged = self._replacement(value, over)
+        try:
+            item.save(condition=unchanged)
+        except PynamoDBException as error:
+            if lost_race(error):
+                return False
+            raise
+        return True
+
+    def _replacement(self, value: T, over: Item | None) -> tuple[Item, Condition]:
         item = Item(
             self.pk, self.sk, body=zlib.compress(msgspec.json.encode(value)), expires=self.expires(value)
         )
@@ -118,13 +130,28 @@ class Record(Generic[T]):
             item.list_name, item.position = listed
         if over:
             item.revision = over.revision + 1
+        return item, Item.revision == over.revision if over else Item.pk.does_not_exist()
+
+
+def revise_together(records: Sequence[Record[Any]], edit: Callable[..., Sequence[Any]]) -> list[Any]:
+    """Like `revise`, with all of them written or none. Returns the values that `edit` was last given."""
+    for _ in range(_MAX_RACES):
+        items = [record._item() for record in records]
+        before = [item and item.decode(record.kind) for record, item in zip(records, items, strict=True)]
+        after = list(edit(*before))
+        if after == before:
+            return before
         try:
-            item.save(condition=Item.revision == over.revision if over else Item.pk.does_not_exist())
-        except PynamoDBException as error:
-            if lost_race(error):
-                return False
-            raise
-        return True
+            with TransactWrite(connection=Item._get_connection().connection) as transaction:
+                for record, value, item in zip(records, after, items, strict=True):
+                    transaction.save(*record._replacement(value, item))
+        except TransactWriteError as error:
+            reasons = {reason.code for reason in error.cancellation_reasons if reason}
+            if not reasons & {"ConditionalCheckFailed", "TransactionConflict"}:
+                raise
+        else:
+            return before
+    raise WorkFailed(f"The records of {records[0].pk} kept changing. Try again.")
 
 
 def lost_race(error: PynamoDBException) -> bool:
