@@ -19,6 +19,7 @@ ACTIVE = ("PENDING", "SUBMITTED", "RUNNING", "CANCEL_PENDING")
 JOB_TAG = "rightsizer:job"
 _REFUSALS = ("ValidationException", "ResourceNotFoundException", "AccessDeniedException")
 _QUEUE_FULL = re.compile(r"(?<![\w./-])queue|InQueue|maxConcurrent", re.IGNORECASE)
+_NO_POD = re.compile(r"timed out before (spark driver|job controller) pod started", re.IGNORECASE)
 
 
 class Rejected(Exception):
@@ -81,7 +82,7 @@ def never_started(run: JobRun) -> bool:
     """Whether EMR's own words prove that none of the user's code ran."""
     if run["state"] != "FAILED" or run.get("retryPolicyExecution", {}).get("currentAttemptCount", 1) > 1:
         return False
-    waited = re.search(r"timed out before .*driver pod started", run.get("stateDetails", ""), re.IGNORECASE)
+    waited = _NO_POD.search(run.get("stateDetails", ""))
     return run.get("failureReason") == "VALIDATION_ERROR" or waited is not None
 
 

@@ -28,9 +28,10 @@ def ended_runs(cluster: str, since: datetime) -> list[runs.JobRun]:
 
 def load_runs(found: Sequence[runs.JobRun], now: datetime) -> Iterator[Loaded]:
     for run in found:
-        before, after, _ = record_run(run["virtualClusterId"], run["id"], now)
+        before, after, _ = record_run(run["virtualClusterId"], run["id"], now, revive=True)
         if after:
-            yield Loaded(after.job, not before or after.log_read > before.log_read, after.has_profile)
+            is_new = not before or before.forgotten or after.log_read > before.log_read
+            yield Loaded(after.job, is_new, after.has_profile)
 
 
 def load_logs(profiles: Sequence[RunProfile], job: str | None, now: datetime) -> Iterator[Loaded]:
@@ -43,7 +44,7 @@ def load_logs(profiles: Sequence[RunProfile], job: str | None, now: datetime) ->
         # On EMR the application's id is the run's, so both ways of loading a run meet in one record.
         run_id = profile.app_id.removeprefix("spark-") + (f"_{profile.attempt}" if profile.attempt else "")
         known = run_record(name, run_id).read()
-        is_new = not known or profile.complete > known.log_read
+        is_new = not known or known.forgotten or profile.complete > known.log_read
         if is_new:
             policy = config.policy_for(name, observed=True)
             before = [run for run in history_of(name) if run.started_at < profile.started_at]

@@ -38,7 +38,10 @@ class Recording(NamedTuple):
     log_pending: bool = False
 
 
-def record_run(cluster: str, run_id: str, now: datetime, *, read_logs: bool = True) -> Recording:
+def record_run(
+    cluster: str, run_id: str, now: datetime, *, read_logs: bool = True, revive: bool = False
+) -> Recording:
+    """A run that an operator had forgotten comes back only with `revive`."""
     run = runs.describe(cluster, run_id)
     attempt = attempt_with(run.get("clientToken", ""))
     job = attempt.job if attempt else runs.job_of(run)
@@ -47,7 +50,7 @@ def record_run(cluster: str, run_id: str, now: datetime, *, read_logs: bool = Tr
     if run["state"] not in runs.ENDED:  # an earlier reply said that it had, so ask again later
         return Recording(log_pending=True)
     known = run_record(job, run_id).read()
-    if known and known.log_read:
+    if known and (known.log_read or (known.forgotten and not revive)):
         recording = Recording(known, known)
     else:
         logs = read_run_logs(run) if read_logs else RunLogs(note="No log: every try at reading it failed.")

@@ -35,7 +35,7 @@ def read_run_logs(run: JobRun) -> RunLogs:
         try:
             profiles = read_profiles(files_under(prefix), stderr)
         except BadInput as error:
-            return RunLogs(note=f"No log: {error}")
+            return RunLogs(note=f"No log: {error}", may_arrive=True)  # it may be cut within its first line
         except ClientError as error:
             if error_code(error) not in _FORBIDDEN:
                 raise
