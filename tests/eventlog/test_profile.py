@@ -205,3 +205,11 @@ def test_totals_equal_a_plain_count(recorded):
             sum(each["JVM GC Time"] for each in metrics),
             sum(each["Input Metrics"]["Bytes Read"] for each in metrics),
         )
+
+
+def test_yarns_overhead_settings_are_kept():
+    overhead = {
+        "spark.yarn.executor.memoryOverheadFactor": "0.1875",
+        "spark.yarn.driver.memoryOverhead": "512",
+    }
+    assert Log(overhead | {"spark.yarn.queue": "etl"}).read().asked == overhead

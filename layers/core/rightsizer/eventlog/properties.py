@@ -8,6 +8,7 @@ _SIZING = re.compile(
         (executor|driver)\.(memory|cores|memoryOverhead|memoryOverheadFactor|minMemoryOverhead)
       | executor\.(instances|pyspark\.memory)
       | (kubernetes|yarn)\.memoryOverheadFactor
+      | yarn\.(executor|driver)\.memoryOverhead(Factor)?
       | kubernetes\.(executor|driver)\.(request|limit)\.cores
       | kubernetes\.driver\.(annotation|label)\.emr-containers\.amazonaws\.com/dynamic\.sizing(\.mode)?
       | memory\.(fraction|storageFraction|offHeap\.enabled|offHeap\.size)
