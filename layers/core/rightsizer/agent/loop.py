@@ -5,12 +5,14 @@ from __future__ import annotations
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from rightsizer.agent.executors import Executors
 from rightsizer.agent.status import Status
 from rightsizer.shaping.briefing import Briefing
 from rightsizer.shaping.release import Shaper
+from rightsizer.shaping.snapshot import Order
 
 CPU_SHARE = 0.01
 """Of one core. Where looking costs more, the agent looks less often."""
@@ -29,12 +31,12 @@ def run(briefing: Briefing) -> None:
     try:
         executors = Executors(context, briefing.limits)
         if obstacle := executors.obstacle():
-            _say(f"Shaping is off: {obstacle}.")
+            _say(context, f"Shaping is off: {obstacle}.")
             return
         _shape(context, briefing, executors)
     except Exception as error:
         if _is_running(context):
-            _say(f"Shaping is off after {_describe(error)}")
+            _say(context, f"Shaping is off after {_describe(error)}")
     if executors:
         _restore(context, executors)
 
@@ -44,11 +46,11 @@ def _shape(context: Any, briefing: Briefing, executors: Executors) -> None:
     while _is_running(context):
         cpu_s = time.thread_time()
         if status.barrier_waits():
-            order: Any = shaper.stand_down("a barrier stage needs more slots")
+            order: Order | None = shaper.stand_down("a barrier stage needs more slots")
         else:
             order = shaper.decide(status.snapshot(leaving=executors.drained))
         if order:
-            _say(order.reason)
+            _say(context, order.reason)
             if order.final:
                 return
             executors.obey(order)
@@ -97,5 +99,7 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {str(error.args[0] if error.args else '').partition(chr(10))[0]}"
 
 
-def _say(sentence: str) -> None:
-    print(f"rightsizer: {sentence}", file=sys.stderr, flush=True)
+def _say(context: Any, sentence: str) -> None:
+    """To the JVM's stderr, because spark-submit mixes Python's into the job's standard output."""
+    with suppress(Exception):
+        context._jvm.java.lang.System.err.println(f"rightsizer: {sentence}")
