@@ -19,7 +19,8 @@ def test_every_function_has_a_sample_event():
 def test_the_sample_events_tell_one_failed_runs_story(deploy):
     stack = deploy(failure_replay("python-exception"))
     stack.bus.delays = lambda event: []
-    stack.start({"job": "unknown"}, "sample").stop()
+    sample = stack.start({"job": "unknown"}, "sample")
+    sample.stop()  # the test takes its steps for it
 
     def send(module):
         text = (ROOT / f"events/{module}.json").read_text()
@@ -33,6 +34,7 @@ def test_the_sample_events_tell_one_failed_runs_story(deploy):
     for module in ("run_changed", "execution_ended", "reconcile", "record"):
         send(module)
     assert send("record_queued") == {"batchItemFailures": []}
+    sample.status = "RUNNING"
     with pytest.raises(FunctionError, match=r"JobFailed.*application"):
         send("conclude")
     assert [stored.run.outcome for stored in runs_of("orders", 9)] == ["failed"]

@@ -33,7 +33,7 @@ def leaky(engine):
     return run
 
 
-def test_a_secret_in_a_request_or_a_log_is_kept_nowhere_else(deploy):
+def test_a_secret_in_a_request_or_a_log_is_kept_nowhere_else(deploy, cli, tmp_path):
     own = request(more=f"--conf spark.jdbc.url=jdbc:x://db?password={SECRET}")
     own["jobDriver"]["sparkSubmitJobDriver"]["entryPointArguments"] = ["--token", SECRET]
     stack = deploy(request=own)
@@ -50,6 +50,7 @@ def test_a_secret_in_a_request_or_a_log_is_kept_nowhere_else(deploy):
     assert "ValidationException" in stack.run({"job": "orders"}).error.message
     stack.timeline.advance(HOUR)
 
+    cli("report", "--stack", "rightsizer", "--output", tmp_path / "report.html")
     where = deployment.current()
     items = client("dynamodb").scan(TableName=where.table)["Items"]
     kept = {
@@ -59,6 +60,7 @@ def test_a_secret_in_a_request_or_a_log_is_kept_nowhere_else(deploy):
         ],
         "log lines": stack.lambdas.output.getvalue(),
         "histories": [(each.history, each.output) for each in stack.step_functions.executions.values()],
+        "report": [path.read_text() for path in tmp_path.iterdir()],
         "alerts": stack.topic.alerts,
         "templates": json.dumps(stack.assembly.template),
     }

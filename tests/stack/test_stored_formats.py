@@ -1,0 +1,105 @@
+"""What version 1 stored. The samples are never rewritten: a later version adds its own."""
+
+import json
+import zlib
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from rightsizer import deployment
+from rightsizer.aws import client
+from rightsizer.config.loading import load_config
+from rightsizer.errors import WorkFailed
+from rightsizer.flow.dependencies import Dependency
+from rightsizer.flow.state import LayerState
+from rightsizer.s3.objects import put_object
+from rightsizer.s3.profiles import load_profile
+from rightsizer.store.attempts import Attempt
+from rightsizer.store.claims import Claim
+from rightsizer.store.controls import Controls
+from rightsizer.store.flows import Entry
+from rightsizer.store.jobs import History, JobSummary, StoredRun, history_record, runs_of
+from rightsizer.store.probes import Probe
+from rightsizer.store.table import Record
+from tests.stack.rig import DAY, request, submitted
+
+V1 = Path(__file__).parent.parent / "data/stored/v1"
+KINDS = {
+    "attempt": Attempt,
+    "claim": Claim,
+    "controls": Controls,
+    "dependencies": list[Dependency],
+    "history": History,
+    "line": dict[str, datetime],
+    "probe": Probe,
+    "run": StoredRun,
+    "state": LayerState,
+    "summary": JobSummary,
+    "sweep": datetime,
+    "task": str,
+}
+
+
+def store(item, version=1):
+    """The samples show bodies uncompressed."""
+    attributes = {key: {"S" if isinstance(value, str) else "N": str(value)} for key, value in item.items()}
+    attributes["format_version"] = {"N": str(version)}
+    if "body" in item:
+        attributes["body"] = {"B": zlib.compress(json.dumps(item["body"]).encode())}
+    client("dynamodb").put_item(TableName=deployment.current().table, Item=attributes)
+
+
+def holds(read, stored):
+    """Everything that was stored is still there. What was read may have more fields."""
+    if isinstance(stored, dict):
+        return all(key in read and holds(read[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(read) == len(stored) and all(map(holds, read, stored))
+    return read == stored
+
+
+@pytest.fixture(scope="module")
+def items():
+    return [json.loads(line) for line in (V1 / "table.jsonl").read_text().splitlines()]
+
+
+def test_every_record_opens_whole_and_the_job_goes_on_from_them(deploy, items):
+    stack = deploy()
+    kinds = set()
+    for item in items:
+        store(item)
+        if "body" in item:
+            kinds.add(kind := KINDS.get(item["sk"].partition("#")[0], Entry))
+            read = Record(kind, item["pk"], item["sk"]).require()
+            assert holds(json.loads(msgspec.json.encode(read)), item["body"]), item["sk"]
+    assert kinds == {*KINDS.values(), Entry}
+    stack.timeline.advance(DAY / 4)
+    assert stack.run({"job": "orders"}).status == "SUCCEEDED"
+    assert runs_of("orders", 1)[0].run.size.heap_mib < 8192
+
+
+def test_a_profile_and_a_configuration_open_whole(deploy):
+    deploy()
+    sample = (V1 / "profile.json").read_bytes()
+    put_object(f"{deployment.current().data_uri}/profiles/orders/1.json.gz", zlib.compress(sample, wbits=31))
+    assert holds(json.loads(msgspec.json.encode(load_profile("orders", "1"))), json.loads(sample))
+    config = load_config(V1 / "rightsizer.yaml")
+    assert (config.policy_for("orders").bounds.max.heap, list(config.flows)) == (32768, ["clicks"])
+
+
+def test_a_newer_record_is_refused_and_left_alone_and_the_job_still_runs(deploy):
+    stack = deploy()
+    store({"pk": "job#orders", "sk": "history", "revision": 7, "body": {"new": "layout"}}, version=2)
+    key = {
+        "TableName": deployment.current().table,
+        "Key": {"pk": {"S": "job#orders"}, "sk": {"S": "history"}},
+    }
+    before = client("dynamodb").get_item(**key)["Item"]
+    with pytest.raises(WorkFailed, match=r"format version 2.*Upgrade Rightsizer"):
+        history_record("orders").revise(lambda _: History())
+    assert stack.run({"job": "orders"}).status == "SUCCEEDED"
+    stack.timeline.advance(3600)
+    assert [submitted(run) for run in stack.emr.runs.values()] == [request()]
+    assert client("dynamodb").get_item(**key)["Item"] == before
