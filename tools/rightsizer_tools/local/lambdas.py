@@ -57,6 +57,9 @@ class Lambdas:
     def name_of(self, module: str) -> str:
         return next(name for name, function in self._functions.items() if _module(function) == module)
 
+    def module_of(self, name_or_arn: str) -> str:
+        return _module(self._functions[name_or_arn.rpartition(":")[2]])
+
     def call(self, name_or_arn: str, event: Any) -> Any:
         name = name_or_arn.rpartition(":")[2]
         function = self._functions[name]

@@ -60,7 +60,7 @@ class StepFunctions:
 
     def list_executions(self, stateMachineArn: str, statusFilter: str, **_: Any) -> Reply:
         found = [each for each in self.executions.values() if each.status == statusFilter]
-        return {"executions": [{"executionArn": each.arn, "status": each.status} for each in found]}
+        return {"executions": [self.describe_execution(each.arn) for each in found]}
 
     def stop_execution(self, executionArn: str, **_: Any) -> Reply:
         self._execution(executionArn).stop()

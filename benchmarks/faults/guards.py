@@ -1,0 +1,42 @@
+"""Guards to take out of the product, each of which the campaign must miss."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from rightsizer.emr import runs
+from rightsizer.store.table import Record
+
+
+class Guard(NamedTuple):
+    target: str
+    replacement: Callable[..., Any]
+    protects: str
+    """The invariant that must break without it."""
+    needs_flow: bool = False
+
+    def removed(self) -> AbstractContextManager[Any]:
+        return patch(f"rightsizer.{self.target}", self.replacement)
+
+
+_start, _replacement = runs.start, Record._replacement
+GUARDS = {
+    "claim": Guard("execution.order.Order.trigger_or", lambda _, execution: execution, "runs once"),
+    "client-token": Guard(
+        "emr.runs.start", lambda request, _: _start(request, str(uuid.uuid4())), "runs once"
+    ),
+    "search-before-restart": Guard("emr.runs.find", lambda *_: None, "runs once"),
+    "line": Guard("execution.claim._has_turn", lambda *_: True, "no overlap"),
+    "cancel": Guard("emr.runs.cancel", lambda _: None, "owned"),
+    "reconciler": Guard("execution.reconcile._settle_open", lambda _: None, "ends"),
+    "sweep": Guard("execution.reconcile.queue_missed_runs", lambda *_: None, "recorded once"),
+    "conditional-writes": Guard(
+        "store.table.Record._replacement", lambda *given: (_replacement(*given)[0], None), "recorded once"
+    ),
+    "bounds": Guard("sizing.bounds.bounds", lambda _: [], "bounds"),
+    "ration": Guard(
+        "flow.rations.Ration.permit", lambda _, wish, *__, **___: wish, "ration", needs_flow=True
+    ),
+}

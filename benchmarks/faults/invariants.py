@@ -1,0 +1,160 @@
+"""What must hold whatever happened. The truth comes from EMR and the other services, not from the stack."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import pairwise
+
+from botocore.exceptions import ClientError
+from msgspec.structs import asdict
+from pynamodb.exceptions import PynamoDBException
+
+from benchmarks.faults.people import Trigger
+from benchmarks.faults.world import FLOW_EXECUTORS, Spark, size_of_run
+from rightsizer.emr.request import properties_of
+from rightsizer.emr.runs import ENDED, JobRun
+from rightsizer.errors import WorkFailed
+from rightsizer.execution.ticket import JobFailed
+from rightsizer.store.attempts import open_attempts
+from rightsizer.store.jobs import history_of, runs_of, summary_record
+from rightsizer_functions.record import LogPending
+from rightsizer_tools.flows.clickstream import ClickStream
+from rightsizer_tools.local.execution import Execution
+from rightsizer_tools.local.lambdas import Crash
+from rightsizer_tools.local.stack import LocalStack
+
+Broken = Iterator[tuple[str, str]]
+"""Each invariant that was broken, and where."""
+
+# Outages and time-outs can follow one another, and the reconciler waits for them.
+_PATIENCE = timedelta(minutes=90)
+_OUTCOMES = {"COMPLETED": "succeeded", "FAILED": "failed", "CANCELLED": "unknown"}
+_EXPECTED = (Crash, ClientError, PynamoDBException, JobFailed, LogPending, WorkFailed)
+
+
+def of_jobs(stack: LocalStack, spark: Spark, triggers: list[Trigger], capped: set[str]) -> Broken:
+    """`capped` holds the runs that started while the flow was on."""
+    if going := [run["id"] for run in stack.emr.runs.values() if run["state"] not in ENDED]:
+        yield "ends", f"the runs {going} are still going"
+        return
+    by_tag, by_job = defaultdict(list), defaultdict(list)
+    for run in stack.emr.runs.values():
+        by_tag[run["tags"].get("trigger")].append(run)
+        by_job[run["name"]].append(run)
+    serial = []
+    for trigger in triggers:
+        runs = by_tag[f"{trigger.at:%d%H%M%S}"]
+        yield from _runs_once(stack, spark, trigger, runs)
+        for execution in trigger.executions:
+            yield from _ends_truly(trigger, execution, runs)
+        if trigger.job == "serial" and not trigger.redrives:
+            serial += runs
+    for first, second in pairwise(sorted(serial, key=lambda run: run["createdAt"])):
+        if second["createdAt"] < first["finishedAt"]:
+            yield "no overlap", f"{second['id']} started beside {first['id']}"
+    for job, runs in by_job.items():
+        yield from _recorded_once(job, runs, spark)
+        if job in stack.config.jobs:
+            yield from _within_bounds(stack, job, runs, capped)
+    yield from _left_tidy(stack)
+
+
+def _left_tidy(stack: LocalStack) -> Broken:
+    for attempt in open_attempts():
+        yield "ends", f"{attempt.token} of {attempt.job} is still watched"
+    for handler, error in stack.lambdas.errors:
+        if not isinstance(error, _EXPECTED):
+            yield "no bug", f"{handler} raised {error!r}"
+    for denial in stack.iam.denied:
+        yield "no bug", denial
+
+
+def _runs_once(stack: LocalStack, spark: Spark, trigger: Trigger, runs: list[JobRun]) -> Broken:
+    job = stack.config.job(trigger.job)
+    excused = {"no start", "out of memory"} if job.policy.rerunnable else {"no start"}
+    unexcused = sum(run["state"] != "FAILED" or spark.fates[run["id"]] not in excused for run in runs[:-1])
+    needless = any(a["state"] == "COMPLETED" or b["createdAt"] < a["finishedAt"] for a, b in pairwise(runs))
+    # Two reruns for memory, and one as written.
+    if needless or unexcused > trigger.redrives or len(runs) > 4 * (1 + trigger.redrives):
+        yield "runs once", f"{trigger} ran as {[run['id'] for run in runs]}"
+    if not runs and all(each.status != "ABORTED" for each in trigger.executions):
+        yield "none dropped", f"{trigger} never ran"
+    for run in runs:
+        took_s = (run["finishedAt"] - run["createdAt"]).total_seconds()
+        if run["state"] == "CANCELLED" and not trigger.stops and not (job.timeout and took_s > job.timeout):
+            yield "none dropped", f"{trigger} was cancelled unasked"
+
+
+def _ends_truly(trigger: Trigger, execution: Execution, runs: list[JobRun]) -> Broken:
+    where = f"{execution.arn.rpartition(':')[2]}, {trigger}, is {execution.status}"
+    if execution.status == "RUNNING" or not execution.stopped:
+        yield "ends", where
+        return
+    is_owner = any(state == "Plan" for state, _ in execution.history)
+    last = runs[-1] if runs else None
+    if execution.status == "ABORTED":
+        if is_owner and last and last["finishedAt"] > execution.stopped + _PATIENCE:
+            yield "owned", f"{where}, and {last['id']} went on"
+    elif is_owner or execution.status == "SUCCEEDED" or not (trigger.stops or trigger.redrives):
+        # The duplicate of an execution that was stopped, or that was redriven later, may rightly have failed.
+        truth = "SUCCEEDED" if last and last["state"] == "COMPLETED" else "FAILED"
+        by_itself = not execution.error or execution.error.name == JobFailed.__name__
+        if execution.status != truth or not by_itself or (last and last["finishedAt"] > execution.stopped):
+            yield "true result", f"{where} after {[run['state'] for run in runs]}"
+        elif (
+            is_owner
+            and last
+            and execution.stopped - max(last["finishedAt"], execution.redriven or trigger.at) > _PATIENCE
+        ):
+            yield "ends", f"{where} only at {execution.stopped:%T}"
+
+
+def _recorded_once(job: str, runs: list[JobRun], spark: Spark) -> Broken:
+    stored = {each.run.id: each for each in runs_of(job, 10_000)}
+    for run in runs:
+        found = stored.get(run["id"])
+        if not found or found.run.outcome != _OUTCOMES[run["state"]]:
+            yield "recorded once", f"{run['id']} of {job} is not on record as {run['state']}"
+        elif run["id"] in spark.whole_logs and run["state"] != "CANCELLED" and not found.log_read:
+            yield "recorded once", f"{run['id']} of {job} is on record without its log"
+    summary, history = summary_record(job).read(), history_of(job)
+    totals = (
+        (summary.totals.runs, summary.totals.failures, round(summary.totals.cost, 6)) if summary else None
+    )
+    cost = round(sum(each.run.cost or 0 for each in stored.values()), 6)
+    if totals != (len(runs), sum(run["state"] == "FAILED" for run in runs), cost):
+        yield "recorded once", f"the totals of {job} are {totals} after {len(runs)} runs"
+    if len({run.id for run in history}) < len(history) or any(run != stored[run.id].run for run in history):
+        yield "recorded once", f"the history of {job} differs from its runs"
+
+
+def _within_bounds(stack: LocalStack, name: str, runs: list[JobRun], capped: set[str]) -> Broken:
+    job = stack.config.job(name)
+    asked = size_of_run(job.request or {})
+    least, most = job.policy.bounds.min.given(), job.policy.bounds.max.given()
+    for run in runs:
+        if not any(key.startswith("spark.rightsizer.") for key in properties_of(run)):
+            if size_of_run(run) != asked:
+                yield "bounds", f"{run['id']} of {name} is neither sized nor as written"
+            continue
+        if name == "writer" and run["id"] in capped and size_of_run(run).executors > FLOW_EXECUTORS:
+            yield "budget", f"{run['id']} has more executors than its flow allows"
+        for field, amount in asdict(size_of_run(run)).items():
+            if not least.get(field, 1) <= amount <= most.get(field, 2 * getattr(asked, field)):
+                yield "bounds", f"{run['id']} of {name} has {field} {amount}"
+
+
+def of_flow(stack: LocalStack, clicks: ClickStream) -> Broken:
+    flow, limits = stack.config.flows["clicks"], stack.capacity.limits
+    for name, layer in flow.layers.items():
+        for change in limits.changes:
+            if change.resource == layer.resource and not layer.min <= change.after <= layer.max:
+                yield "bounds", f"{name} was resized to {change.after}"
+    for minute in clicks.minutes:
+        hourly = sum(units * flow.layers[name].hourly_price for name, units in minute.units.items())
+        if flow.budget and 24 * hourly > flow.budget.amount:
+            yield "budget", f"{minute.units} cost {24 * hourly:.2f} a day"
+    # A call that is sent twice is refused for being under way, which spends nothing.
+    for refusal in limits.refusals:
+        if not refusal.endswith(("is not ACTIVE", "is being updated")):
+            yield "ration", refusal

@@ -1,0 +1,1 @@
+from tests.stack.conftest import deploy  # noqa: F401
