@@ -164,6 +164,7 @@ class QLearning(Static):
         self.state, self.move = (0, 0), (0, 0)
         self.first: tuple[float, float] | None = None
         self.runs = 0
+        self.failed_heap_step = -math.inf
 
     def learn(self, profile: RunProfile) -> None:
         if self.size != self.advice:  # a retry, which the agent did not choose
@@ -191,13 +192,15 @@ class QLearning(Static):
         return 1 - cost / self.first[1] - (duration > self.first[0] * (1 + MAX_SLOWDOWN))
 
     def _escape(self) -> tuple[int, int]:
-        """Back to the last size, or to more heap if that is what failed."""
+        """Back to the last size, or to more heap if that is what failed. That heap is not tried again."""
+        self.failed_heap_step = max(self.failed_heap_step, self.state[1] + self.move[1])
         if self.move[1] >= 0:
             self.state = (self.state[0], self.state[1] + 1)
         return (0, 0)
 
     def _next_move(self) -> tuple[int, int]:
         moves = [move for move in self.MOVES if not (self.heap_only and move[0])]
+        moves = [move for move in moves if self.state[1] + move[1] > self.failed_heap_step]
         if self.random.random() < self.explore / math.sqrt(self.runs):
             return self.random.choice(moves)
         values = self.values[self.state]

@@ -15,7 +15,7 @@ import pyspark
 
 from benchmarks.sizing.catalogue import CORES
 
-TIME_OUT_S = 75
+TIME_OUT_S = 60
 SETTINGS = {
     # EMR's collector and its out-of-memory hook.
     "spark.executor.extraJavaOptions": "-XX:+UseParallelGC -XX:OnOutOfMemoryError='kill -9 %p'",

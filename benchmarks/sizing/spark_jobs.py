@@ -37,7 +37,7 @@ def broadcast(spark: SparkSession) -> None:
 
 
 def collect_list(spark: SparkSession) -> None:
-    discard(spark.sql("SELECT l_shipmode, size(collect_list(l_comment)) FROM lineitem GROUP BY 1"))
+    discard(spark.sql("SELECT l_linestatus, size(collect_list(l_comment)) FROM lineitem GROUP BY 1"))
 
 
 def cache(spark: SparkSession) -> None:
