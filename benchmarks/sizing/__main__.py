@@ -1,5 +1,6 @@
 """`python -m benchmarks.sizing [PART...]`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -8,7 +9,9 @@ from benchmarks.sizing import compare, descent, prediction, speed, validation
 from benchmarks.sizing.catalogue import HELD_OUT_JOBS, TUNING_JOBS
 from benchmarks.sizing.fleet import fleet
 from benchmarks.sizing.loop import STARTS, Job, play
-from benchmarks.sizing.recordings import FOLDER, ReplayedJob
+from benchmarks.sizing.plot import plot
+from benchmarks.sizing.recordings import ReplayedJob
+from benchmarks.sizing.score import score
 from rightsizer.sizing.size import describe
 
 PARTS = ("replay", "fleet", "validation", "prediction", "speed")
@@ -26,6 +29,7 @@ PUBLIC = Path(__file__).parents[3] / "shared/data/public"
 @click.option("--each", is_flag=True, help="Score every job and start on its own line.")
 @click.option("--explain", metavar="JOB", help="Print the job's every decision instead.")
 @click.option("--public", type=click.Path(path_type=Path), default=PUBLIC, help="The public data's folder.")
+@click.option("--plot", "image", type=click.Path(path_type=Path), help="Draw the replay and the fleet.")
 def main(
     parts: tuple[str, ...],
     which: str,
@@ -35,58 +39,65 @@ def main(
     each: bool,
     explain: str | None,
     public: Path,
+    image: Path | None,
 ) -> None:
     """Compare sizing strategies on recorded Spark runs and on a simulated fleet."""
     parts, names, starts = parts or PARTS, names or tuple(compare.STRATEGIES), starts or tuple(STARTS)
     halves = {"tuning": [False], "held-out": [True], "all": [False, True]}[which]
+    recorded = [name for held_out in halves for name in (HELD_OUT_JOBS if held_out else TUNING_JOBS)]
     if not public.is_dir():
         print(f"No public data in {public}: only the recorded runs are used.")
         parts = tuple(part for part in parts if part in ("replay", "prediction"))
 
-    def report(jobs: list[Job], heap_only: bool) -> None:
-        if explain:
-            _explain([job for job in jobs if job.name == explain], names[0], starts, heap_only)
-        elif each:
-            _each(jobs, names[0], starts, heap_only)
-        else:
-            compare.print_rows(compare.compare(jobs, names, starts, heap_only))
-
-    if "replay" in parts:
-        print("== Real Spark, replayed")
-        replayed = [
-            ReplayedJob(name)
-            for half in halves
-            for name in (HELD_OUT_JOBS if half else TUNING_JOBS)
-            if (FOLDER / name).exists()
-        ]
-        descent.print_descents(
-            replayed, [descent.descend(job, again) for job in replayed for again in (False, True)]
-        )
-        report([*replayed], True)
+    for level in (False, True) if "replay" in parts else ():
+        print(f"\n== Real Spark, replayed with times {'levelled' if level else 'as measured'}")
+        replayed = [ReplayedJob(name, level) for name in recorded]
+        descent.print_descents(replayed)
+        _report(replayed, names, starts, True, each, explain)
     if "fleet" in parts:
         print("\n== The fleet, simulated")
-        report([job for half in halves for job in fleet(public, half, most)], False)
-    if "prediction" in parts:
-        if (FOLDER / "waves").exists():
-            prediction.print_predictions("Recorded sweeps", prediction.recorded_sweeps())
-        if public.is_dir():
-            prediction.print_predictions("Public tables", prediction.public_sweeps(public / "runtimes"))
+        jobs = [job for held_out in halves for job in fleet(public, held_out, most)]
+        rows = _report(jobs, names, starts, False, each, explain)
+        if image and rows:
+            plot(image, [ReplayedJob(name, level=True) for name in recorded], rows)
     if "validation" in parts:
         validation.print_errors(public)
+    if "prediction" in parts:
+        prediction.print_predictions("Recorded sweeps", prediction.recorded_sweeps())
+        if public.is_dir():
+            prediction.print_predictions("Public tables", prediction.public_sweeps(public / "runtimes"))
     if "speed" in parts:
         speed.print_speed(public)
 
 
-def _each(jobs: list[Job], name: str, starts: tuple[str, ...], heap_only: bool) -> None:
+def _report(
+    jobs: Sequence[Job],
+    names: tuple[str, ...],
+    starts: tuple[str, ...],
+    heap_only: bool,
+    each: bool,
+    explain: str | None,
+) -> list[compare.Row]:
+    if explain:
+        _explain([job for job in jobs if job.name == explain], names[0], starts, heap_only)
+        return []
+    rows = (
+        _each(jobs, names[0], starts, heap_only) if each else compare.compare(jobs, names, starts, heap_only)
+    )
+    compare.print_rows(rows)
+    return rows
+
+
+def _each(jobs: Sequence[Job], name: str, starts: tuple[str, ...], heap_only: bool) -> list[compare.Row]:
     make = next(iter(compare.STRATEGIES[name].values()))
     loops = compare.play_all(jobs, make, starts, heap_only)
     for (job, start), days in loops.items():
-        result, last = compare.score([days]), days[-1].choices[-1].size
+        result, last = score([days]), days[-1].choices[-1].size
         print(
             f"{job:20}{start:10}{result.excess:7.1%} over, {result.failures} failed, "
             f"{result.in_budget:4.0%} in budget, ends on {describe(last)}"
         )
-    compare.print_rows([compare.row_of(name, "", loops)])
+    return [compare.row_of(name, "", loops)]
 
 
 def _explain(jobs: list[Job], name: str, starts: tuple[str, ...], heap_only: bool) -> None:

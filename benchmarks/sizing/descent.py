@@ -14,8 +14,6 @@ RUNS = 8
 
 @dataclass(frozen=True)
 class Descent:
-    job: str
-    rerunnable: bool
     heaps: list[int]
     final: Size
     """Chosen after eight runs."""
@@ -29,8 +27,6 @@ def descend(job: ReplayedJob, rerunnable: bool) -> Descent:
     days = play(job, ours(START, True, rerunnable=rerunnable), START)
     final = days[RUNS].choices[-1].size
     return Descent(
-        job=job.name,
-        rerunnable=rerunnable,
         heaps=[day.choices[0].size.heap_mib * (-1 if day.failures else 1) for day in days],
         final=final,
         conf=days[RUNS].choices[-1].conf,
@@ -51,19 +47,20 @@ def growth(job: ReplayedJob) -> list[int]:
     return heaps
 
 
-def print_descents(jobs: Sequence[ReplayedJob], descents: Sequence[Descent]) -> None:
-    needed = {job.name: job.needed.heap_mib for job in jobs}
+def print_descents(jobs: Sequence[ReplayedJob]) -> None:
     for rerunnable in (False, True):
         print(f"\nFrom 8 GiB, {'rerunnable' if rerunnable else 'default policy'} (a negative heap failed)")
         print(f"{'job':13} needs  best  after 8  over best  failed  heaps")
-        for descent in descents:
-            if descent.rerunnable == rerunnable:
-                print(
-                    f"{descent.job:13}{needed[descent.job]:6}{descent.best.heap_mib:6}{descent.final.heap_mib:9}"
-                    f"{descent.excess:11.1%}{descent.shrink_failures:8}  {' '.join(map(str, descent.heaps))}"
-                )
+        for job in jobs:
+            descent = descend(job, rerunnable)
+            print(
+                f"{job.name:13}{job.needed.heap_mib:6}{descent.best.heap_mib:6}{descent.final.heap_mib:9}"
+                f"{descent.excess:11.1%}{descent.shrink_failures:8}  {' '.join(map(str, descent.heaps))}"
+            )
     print("\nFrom half the heap needed")
     for job in jobs:
         if job.can_fail:
             heaps = growth(job)
-            print(f"{job.name:13} {len(heaps) - 1} growth steps: {' '.join(map(str, heaps))}")
+            ending = "succeeds" if heaps[-1] >= job.needed.heap_mib else "NEVER SUCCEEDS"
+            tried = dict.fromkeys(heaps)
+            print(f"{job.name:13} {ending} after {len(tried) - 1} growth steps: {' '.join(map(str, tried))}")

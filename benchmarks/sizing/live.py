@@ -31,9 +31,10 @@ def confirm(job: str, size: Size, conf: dict[str, str], data: Path) -> str:
 @click.argument("jobs", nargs=-1, type=click.Choice(TUNING_JOBS + HELD_OUT_JOBS))
 def main(data: Path, jobs: tuple[str, ...]) -> None:
     for name in jobs or TUNING_JOBS + HELD_OUT_JOBS:
+        job = ReplayedJob(name, level=True)
         descents = {
-            "default": descend(ReplayedJob(name), False),
-            "rerunnable": descend(ReplayedJob(name), True),
+            "default": descend(job, False),
+            "rerunnable": descend(job, True),
         }
         confs = {descent.final: request_of(START).properties | descent.conf for descent in descents.values()}
         for size, conf in confs.items():

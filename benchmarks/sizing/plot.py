@@ -8,30 +8,46 @@ from matplotlib.figure import Figure
 
 from benchmarks.sizing.catalogue import HEAPS_MIB, HELD_OUT_JOBS
 from benchmarks.sizing.compare import OURS, Row, best_rows
-from benchmarks.sizing.descent import Descent
+from benchmarks.sizing.descent import descend
 from benchmarks.sizing.recordings import ReplayedJob
 
 BLUE, ORANGE, GREY, RED = "#1f6fb2", "#e08a00", "#9a9a9a", "#c0392b"
 
 
-def plot(path: Path, jobs: Sequence[ReplayedJob], descents: Sequence[Descent], rows: Sequence[Row]) -> None:
+def plot(path: Path, jobs: Sequence[ReplayedJob], rows: Sequence[Row]) -> None:
     figure = Figure(figsize=(12, 4.6), layout="constrained")
     left, right = figure.subplots(1, 2)
-    _heaps(left, jobs, descents)
+    _heaps(left, jobs)
     _fleet(right, rows)
     for axes in (left, right):
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=100)
 
 
-def _heaps(axes: Axes, jobs: Sequence[ReplayedJob], descents: Sequence[Descent]) -> None:
+def _heaps(axes: Axes, jobs: Sequence[ReplayedJob]) -> None:
     names = [job.name for job in jobs]
     for safe, marker, colour, label in ((True, ".", GREY, "succeeded"), (False, "x", RED, "failed")):
-        cells = [(heap, row) for row, job in enumerate(jobs) for heap, runs in job.cells.items() if all(run.outcome == "succeeded" for run in runs) == safe]
+        cells = [
+            (heap, row)
+            for row, job in enumerate(jobs)
+            for heap, runs in job.cells.items()
+            if all(run.outcome == "succeeded" for run in runs) == safe
+        ]
         axes.plot(*zip(*cells, strict=True), marker, color=colour, label=label)
-    for rerunnable, marker, colour, label in ((False, "s", BLUE, "default"), (True, "o", ORANGE, "rerunnable")):
-        ends = [(d.final.heap_mib, names.index(d.job)) for d in descents if d.rerunnable == rerunnable]
-        axes.plot(*zip(*ends, strict=True), marker, color=colour, fillstyle="none", ms=13 - 4 * rerunnable, mew=1.8, label=label)
+    for rerunnable, marker, colour, label in (
+        (False, "s", BLUE, "default"),
+        (True, "o", ORANGE, "rerunnable"),
+    ):
+        ends = [(descend(job, rerunnable).final.heap_mib, row) for row, job in enumerate(jobs)]
+        axes.plot(
+            *zip(*ends, strict=True),
+            marker,
+            color=colour,
+            fillstyle="none",
+            ms=13 - 4 * rerunnable,
+            mew=1.8,
+            label=label,
+        )
     axes.set_xscale("log")
     axes.minorticks_off()
     axes.set_xticks(HEAPS_MIB, [f"{heap / 1024:g}" for heap in HEAPS_MIB])

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from benchmarks.sizing.catalogue import SWEEP_JOBS
 from benchmarks.sizing.loop import properties_of
-from benchmarks.sizing.recordings import FIRST_DAY, recorded_size, recordings
+from benchmarks.sizing.recordings import FIRST_DAY, FOLDER, recorded_size, recordings
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.duration import predict
 from rightsizer.sizing.model import Input, Occasion, Prediction, Run
@@ -55,7 +55,11 @@ def trials(sweep: Sweep) -> Iterator[Trial]:
 
 
 def recorded_sweeps() -> dict[str, list[Sweep]]:
-    sweeps = {job: _by_repeat([run.profile for run in recordings(job)]) for job in SWEEP_JOBS}
+    sweeps = {
+        job: _by_repeat([run.profile for run in recordings(job)])
+        for job in SWEEP_JOBS
+        if (FOLDER / job).exists()
+    }
     return sweeps | {"funnel": [load_profiles([str(FUNNEL)])]}
 
 

@@ -11,6 +11,7 @@ from statistics import median
 from msgspec.structs import replace
 
 from benchmarks.sizing.catalogue import CORES, HEAPS_MIB
+from benchmarks.sizing.levelling import levelled
 from benchmarks.sizing.loop import default_overhead, pod_price, properties_of, rung_above
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.model import Occasion, Request, Size
@@ -70,15 +71,16 @@ def request_of(size: Size) -> Request:
 class ReplayedJob:
     """A heap between two recorded ones runs as, and is billed as, the larger.
 
-    A heap below all recorded ones, which were left out only below a failure, fails as the smallest did.
+    With `level`, every run without trouble takes the job's median time, so cost is the pod's price.
     """
 
-    def __init__(self, name: str, scale: float = 1, days: int = 20) -> None:
+    def __init__(self, name: str, level: bool = False, scale: float = 1, days: int = 20) -> None:
         self.name, self.days = name, days
         self.cells: dict[int, list[RunProfile]] = defaultdict(list)
-        for recording in recordings(name):
-            if recording.scale == scale:
-                self.cells[recording.heap_mib].append(recording.profile)
+        runs = [(run.heap_mib, run.profile) for run in recordings(name) if run.scale == scale]
+        usual_s = median(run.duration_s or 0 for _, run in runs if not run.trouble)
+        for heap_mib, run in runs:
+            self.cells[heap_mib].append(levelled(run, usual_s) if level and not run.trouble else run)
         failed = [
             heap for heap, runs in self.cells.items() if any(run.outcome != "succeeded" for run in runs)
         ]
@@ -101,7 +103,7 @@ class ReplayedJob:
 
     def cost(self, day: int, size: Size) -> float:
         """Of the executor alone, over the median of the repeats that ended the same way."""
-        heap_mib = max(size.heap_mib, rung_above(HEAPS_MIB, size.heap_mib))
+        heap_mib = max(size.heap_mib, self._recorded_heap(size))
         return pod_price(CORES, heap_mib + size.overhead_mib) * self._typical_s(day, size)
 
     def duration_s(self, day: int, size: Size) -> float | None:
@@ -115,8 +117,11 @@ class ReplayedJob:
     def limit(self, day: int, longest_s: float) -> float:
         return self.cost(day, self.best(longest_s))
 
+    def _recorded_heap(self, size: Size) -> int:
+        return rung_above(self.cells, size.heap_mib)
+
     def _repeats(self, size: Size) -> list[RunProfile]:
-        return self.cells[rung_above(self.cells, size.heap_mib)]
+        return self.cells[self._recorded_heap(size)]
 
     def _recorded(self, day: int, size: Size) -> RunProfile:
         repeats = self._repeats(size)
