@@ -165,4 +165,4 @@ def _front_figure(space: Space, points: list[Point], picked: Point) -> Figure | 
         for key, axis in (("xaxis", x), ("yaxis", y))
     }
     traces = [dots("Front", points, marker), dots("Picked", [picked], ring)]
-    return figure(traces, hovermode="closest", height=400, showlegend=False, **axes)
+    return figure(traces, hovermode="closest", hoverdistance=20, height=400, showlegend=False, **axes)

@@ -97,7 +97,7 @@ class Draft:
             for detail, text in zip(error.errors(), mistakes_in(error, Flow), strict=True):
                 key = str(detail["loc"][2]) if len(detail["loc"]) > 2 else ""
                 fix = "fill this in" if detail["type"] == "missing" else text.split(": ", 1)[1]
-                yield key.replace("[key]", "name"), fix
+                yield key.replace("[key]", "name"), fix.partition(", unable to parse")[0]
 
     def checked(self, shares: tuple[int, ...] = ()) -> tuple[Flow, str]:
         """The flow and its YAML, which passed what `validate` checks. `shares` follow `in_order`."""

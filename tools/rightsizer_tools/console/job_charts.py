@@ -13,10 +13,10 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.model import Input, Prediction, Run, Size
 from rightsizer.sizing.size import UNBOUNDED, size_of, slots_of
 from rightsizer_tools.console.figures import AMBER, BLUE, GREEN, GREY, RED, Figure, area, figure, line, stamp
-from rightsizer_tools.console.wording import count, percent
+from rightsizer_tools.console.wording import percent
 
 _BYTES = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
-_SECONDS = {"s": 1, "min": 60, "h": 3600}
+_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
 _SKYLINE_STEPS = 300
 
 
@@ -93,7 +93,7 @@ def _input(runs: Sequence[Run]) -> Chart:
     source = next((each.source for run in reversed(runs) for each in measures(run)), "")
     unit, per = ("rows", 1) if source == "rows" else _unit(map(amount, runs), _BYTES)
     trace = _over_time(runs, "Input", amount, BLUE, per)
-    return Chart("Input", unit, figure([trace]), "No run's input was measured.")
+    return Chart("Input", unit, figure([trace], showlegend=False), "No run's input was measured.")
 
 
 def _prediction(run: Run) -> Prediction | None:
@@ -138,8 +138,7 @@ def _accuracy(runs: Sequence[Run]) -> Chart:
         line("Took", x, y, BLUE, mode="markers", marker={"size": 8, "opacity": 0.6}, hovertemplate=hover),
     ]
     error = median(abs(said.duration_s / took - 1) for said, took in pairs)
-    inside = sum(said.low_s <= took <= said.high_s for said, took in pairs)
-    note = f"median error {percent(error)}; {inside} of {count(len(pairs), 'run')} in range"
+    note = f"median error {percent(error)}"
     return Chart(
         title, note, figure(traces, hovermode="closest", xaxis={"title": {"text": f"Predicted, {unit}"}})
     )
@@ -147,11 +146,18 @@ def _accuracy(runs: Sequence[Run]) -> Chart:
 
 def _cost(runs: Sequence[Run]) -> Chart:
     def unsized(run: Run) -> float | None:
-        return run.cost + run.saving if run.cost and run.saving and run.outcome == "succeeded" else None
+        return (
+            (run.cost or 0) + run.saving
+            if saved and run.saving is not None and run.outcome == "succeeded"
+            else None
+        )
 
+    saved = any(run.saving for run in runs)
     traces = [
         _over_time(runs, "Cost", lambda run: run.cost, BLUE),
-        _over_time(runs, "As requested (estimate)", unsized, GREY, dash="dot", connectgaps=True),
+        _over_time(
+            runs, "As requested (estimate)", unsized, GREY, dash="dot", mode="lines", connectgaps=True
+        ),
     ]
     return Chart("Cost per run", "", figure(traces, yaxis={"tickprefix": "$"}), "No run's cost is known.")
 
@@ -173,7 +179,7 @@ def skyline(profile: RunProfile, run: Run) -> Figure | None:
         area("Held", *_steps(held, end, per), BLUE, shape="hv"),
         area("Busy with tasks", *_steps(busy, end, per), GREEN, shape="hv"),
     ]
-    return figure(traces, xaxis={"ticksuffix": f" {unit}"})
+    return figure(traces, xaxis={"title": {"text": f"{unit.capitalize()} since the start"}})
 
 
 def _steps(spans: list[tuple[float, float, float]], end: float, per: int) -> tuple[list[float], list[float]]:

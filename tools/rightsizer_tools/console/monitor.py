@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 from rightsizer import clock
@@ -19,6 +20,8 @@ from rightsizer.store.flows import demand_by_minute, dependencies_record, recent
 from rightsizer_tools.console.figures import AMBER, BLUE, GREEN, GREY, Figure, figure, line, stamp
 
 HOURS = (1, 6, 24)
+_LONGEST_BRIDGED_S = 600
+"""A shorter gap is ordinary: EC2 reports every five minutes, and a resize discards a reading."""
 TUNING = {
     "target": ("Target, %", 1, 100, 0.01),
     "gain": ("Gain", 0.0001, 100, 1),
@@ -131,20 +134,18 @@ def _traces(view: LayerView, preview: Replay | None) -> list[Figure]:
     def at(seconds: float) -> str:
         return stamp(datetime.fromtimestamp(seconds, UTC))
 
-    by_minute = {int(reading.at // STEP_S): reading for reading in view.readings}
-    minutes = range(min(by_minute), max(by_minute) + 1)
-    times, readings = [at(minute * STEP_S) for minute in minutes], list(map(by_minute.get, minutes))
-    # EC2 reports every five minutes, and that is no gap.
-    gaps = {"connectgaps": view.layer.service == "autoscaling"}
-    traces = [
-        line("Demand", times, [each.demand if each else None for each in readings], GREY, **gaps),
-        line(
-            "In service", times, [each.units if each else None for each in readings], BLUE, shape="hv", **gaps
-        ),
-    ]
+    readings = view.readings
+    points: list[tuple[str, float | None, int | None]] = []
+    for before, reading in pairwise([readings[0], *readings]):
+        if reading.at - before.at > _LONGEST_BRIDGED_S:
+            points.append((at(before.at + STEP_S), None, None))
+        points.append((at(reading.at), reading.demand, reading.units))
+    times, demand, units = zip(*points, strict=True)
+    traces = [line("Demand", times, demand, GREY), line("In service", times, units, BLUE, shape="hv")]
     if any(entry.shadow for entry in view.entries):
         sizes = [entry.after if entry.shadow else None for entry in view.entries]
         traces.append(line("Shadow", [at(entry.at) for entry in view.entries], sizes, GREEN, shape="hv"))
     if preview:
-        traces.append(line("Preview", times, preview.capacity, AMBER, shape="hv", dash="dot"))
+        minutes = [at(readings[0].at + row * STEP_S) for row in range(len(preview.capacity))]
+        traces.append(line("Preview", minutes, preview.capacity, AMBER, shape="hv", dash="dot"))
     return traces

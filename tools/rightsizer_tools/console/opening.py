@@ -8,6 +8,7 @@ import click
 
 from rightsizer_tools.cli.sizing_options import policy_from, policy_options
 from rightsizer_tools.cli.target import DEFAULT_CONFIG, DEMO_DATA, LOCAL_DATA, Target, target_options
+from rightsizer_tools.cli.terminal import err
 from rightsizer_tools.console.fleet import Source
 from rightsizer_tools.console.log_source import LogSource
 from rightsizer_tools.console.stack_source import StackSource
@@ -31,5 +32,6 @@ def open_source(logs: tuple[str, ...], target: Target, **policy: Any) -> Iterato
     title, saved = "", None
     if target.demo or target.local:
         title, saved = ("Demo data", DEMO_DATA) if target.demo else ("Local stack", LOCAL_DATA)
+        err.print(f"Opening {saved} ...")
     with StackSource(title, target.connected, saved) as source:
         yield source

@@ -1,5 +1,6 @@
 """The templates, and the pages that the console and the report share."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from rightsizer_tools.console.job_charts import history_charts, requested_size, 
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(files("plotly") / "package_data/plotly.min.js"))
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
-"""Plotly adds an empty style element, and fills it through the CSS object model."""
+"""Plotly writes empty styles, and fills them through the CSS object model."""
+_MAP_STYLE_IDS = re.findall(r'getElementById\("([0-9a-f]{64})"\)', PLOTLY.read_text("utf-8"))
+"""Unless these ids are taken, it also adds styles for maps, which the security policy would refuse."""
 
 _templates = Environment(
     loader=PackageLoader(__package__),
@@ -26,7 +29,12 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-_templates.globals |= {"UNBOUNDED": UNBOUNDED, "CAUSES": wording.CAUSES, "NONE": wording.NONE}
+_templates.globals |= {
+    "UNBOUNDED": UNBOUNDED,
+    "CAUSES": wording.CAUSES,
+    "NONE": wording.NONE,
+    "MAP_STYLE_IDS": _MAP_STYLE_IDS,
+}
 _templates.filters |= {
     "describe": describe,
     "spelled": spelled,
@@ -41,7 +49,10 @@ def render(template: str, **context: Any) -> str:
 
 
 def security_policy(scripts: str, styles: str) -> str:
-    return f"default-src 'none'; script-src {scripts}; style-src {styles} {_EMPTY_STYLE}; base-uri 'none'"
+    return (
+        f"default-src 'none'; script-src {scripts}; style-src {styles} {_EMPTY_STYLE}; "
+        f"style-src-attr 'unsafe-hashes' {_EMPTY_STYLE}; base-uri 'none'"
+    )
 
 
 def job_page(source: Source, job: Job, runs: list[StoredRun], run_id: str = "") -> dict[str, Any]:

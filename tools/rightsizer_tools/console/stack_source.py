@@ -84,9 +84,5 @@ class StackSource(ExitStack):
             totals=summary.totals if summary else Totals(),
             latest=summary.latest if summary else None,
             advice=summary.advice if summary else None,
-            overrides=[
-                *(["paused"] if controls.paused else []),
-                *([f"mode {controls.mode}"] if controls.mode else []),
-                *(f"{key} pinned at {value}" for key, value in controls.pins.items()),
-            ],
+            overrides=controls.described(),
         )

@@ -21,11 +21,11 @@ CAUSES: dict[Cause, str] = {
 
 
 def dollars(amount: float | None) -> str:
-    """Whole dollars from $1,000, and two significant digits for a fraction of a cent."""
+    """Whole dollars from $100, and two significant digits for a fraction of a cent."""
     if amount is None:
         return NONE
     size = round(abs(amount), 6)
-    places = 0 if size >= 1000 or not size else max(2, 1 - math.floor(math.log10(size)))
+    places = 0 if size >= 100 or not size else max(2, 1 - math.floor(math.log10(size)))
     return f"{'−' if amount < 0 and size else ''}${size:,.{places}f}"
 
 

@@ -5,16 +5,24 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 
 // Charts. They are drawn when they come near the screen, because a report holds thousands.
 
-const axis = { gridcolor: "#e9edf2", zerolinecolor: "#cbd3dd", automargin: true, title: { standoff: 8 } };
+const axis = {
+  gridcolor: "#e9edf2",
+  zerolinecolor: "#cbd3dd",
+  automargin: true,
+  ticklabelstandoff: 5,
+  title: { standoff: 8, font: { size: 12 } },
+};
 const template = {
+  data: { scatter: [{ marker: { size: 5 } }] },
   layout: {
     height: 230,
-    margin: { l: 44, r: 12, t: 30, b: 28 },
-    font: { family: "system-ui, sans-serif", size: 12, color: "#4a5666" },
+    margin: { l: 36, r: 8, t: 26, b: 28 },
+    font: { family: getComputedStyle(document.documentElement).fontFamily, size: 12, color: "#4a5666" },
     hovermode: "x",
+    hoverdistance: 120,
     showlegend: true,
     legend: { orientation: "h", traceorder: "normal", x: 0, y: 1, yanchor: "bottom" },
-    xaxis: { ...axis, showgrid: false },
+    xaxis: { ...axis, showgrid: false, zeroline: false },
     yaxis: { ...axis, rangemode: "tozero", fixedrange: true, separatethousands: true },
   },
 };
