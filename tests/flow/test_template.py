@@ -9,7 +9,7 @@ def test_a_deployment_without_flows_has_nothing_of_them():
     for word in (
         "flow_tick",
         "flow_refit",
-        "Dashboard",
+        "Rightsizer/Flow",
         "kinesis",
         "GetMetricData",
         "UpdateTable",
@@ -53,9 +53,9 @@ def test_permissions_name_only_the_listed_resources(deploy):
 
 
 def test_each_flow_has_a_dashboard_of_all_its_layers(deploy):
-    clicks, others = (
-        json.loads(each["DashboardBody"]) for each in deploy().deployed.resources("CloudWatch::Dashboard")
-    )
+    dashboards = deploy().deployed.resources("CloudWatch::Dashboard")
+    bodies = {each.get("DashboardName"): each["DashboardBody"] for each in dashboards}
+    clicks, others = (json.loads(bodies[f"rightsizer-{flow}-us-east-1"]) for flow in ("clicks", "others"))
     for dashboard, layers in (
         (clicks, ["stream", "workers", "table"]),
         (others, ["group", "flink", "index"]),
