@@ -5,16 +5,20 @@ import signal
 import socket
 import subprocess
 import sys
+from datetime import timedelta
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
 from rightsizer.store.controls import controls_for_flow
 from rightsizer_tools.cli.target import DEFAULT_CONFIG, DEMO_DATA, LOCAL_DATA, Target
 from rightsizer_tools.console.app import create_app
 from rightsizer_tools.console.opening import open_source
 from rightsizer_tools.local.saved import saved_stack
+from rightsizer_tools.logs import load_profiles
 from tests.console.rig import HOSTILE, ORIGIN
 from tests.stack.rig import heap_replay
 
@@ -30,14 +34,20 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def test_a_report_of_logs_has_the_figures_of_backtest_and_recommend(cli, recorded):
-    given = (recorded / "heap", "--min-runs", 1, "--json")
+def test_a_report_of_logs_has_the_figures_of_backtest_and_recommend(cli, recorded, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    for log in load_profiles([recorded / f"heap/{job}/8192m.zstd" for job in ("join", "scan")]):
+        for day in range(4):
+            run = replace(log, app_id=f"{log.app_name}-{day}", started_at=log.started_at + timedelta(day))
+            (logs / f"{run.app_id}.json").write_bytes(msgspec.json.encode(run))
+    given = (logs, "--min-runs", 2, "--json")
     written = json.loads(cli("report", *given, "--runs", 2).stdout)
     jobs, runs = rows(written["jobs_csv"]), rows(written["runs_csv"])
     advice = {each["job"]: each["size"]["heap_mib"] for each in json.loads(cli("recommend", *given).stdout)}
     assert {job["job"]: int(job["next_heap_mib"]) for job in jobs} == advice
     for key, column in (("cost", "cost"), ("estimated_saving", "shadow_saving")):
         expected = {each["job"]: each[key] for each in json.loads(cli("backtest", *given).stdout)}
+        assert any(expected.values())
         assert {job["job"]: float(job[column]) for job in jobs} == pytest.approx(expected, abs=1e-8)
     assert len(runs) == 2 * len(jobs)
     assert all(run["reasons"] for run in runs)

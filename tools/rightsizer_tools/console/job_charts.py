@@ -57,7 +57,14 @@ def _sizes(runs: Sequence[Run], field: str, per: float = 1) -> list[Figure]:
     differs = any(advised(run) not in (None, of(run.size)) for run in runs)
     return [
         _over_time(
-            runs, "Requested", lambda run: of(requested_size(run)), GREY, per, dash="dot", mode="lines"
+            runs,
+            "Requested",
+            lambda run: of(requested_size(run)),
+            GREY,
+            per,
+            dash="dot",
+            shape="hvh",
+            mode="lines",
         ),
         _over_time(runs, "Ran on", lambda run: of(run.size), BLUE, per, shape="hvh"),
         *([_over_time(runs, "Advised", advised, GREEN, per, dash="dash", shape="hvh")] if differs else []),
@@ -167,13 +174,14 @@ def skyline(profile: RunProfile, run: Run) -> Figure | None:
     end = profile.duration_s or 0
     slots = max(1, slots_of(run.size, run.request) // max(1, run.size.executors))
     held = [(each.added_s, each.removed_s or end, 1.0) for each in profile.executors]
-    busy = [
-        (stage.submitted_s, until, sum(ms * tasks for ms, tasks in stage.task_ms) / 1000 / span / slots)
-        for stage in profile.stages
-        if (span := (until := stage.completed_s or end) - stage.submitted_s) > 0
-    ]
     if not end or not held:
         return None
+    first, busy = min(held)[0], []
+    for stage in profile.stages:
+        start, stop = max(stage.submitted_s, first), stage.completed_s or end
+        if stop > start:
+            work_s = sum(ms * tasks for ms, tasks in stage.task_ms) / 1000
+            busy.append((start, stop, work_s / slots / (stop - start)))
     unit, per = _unit([end], _SECONDS)
     traces = [
         area("Held", *_steps(held, end, per), BLUE, shape="hv"),
