@@ -49,6 +49,7 @@ def pod(code, reason="Error", sidecar="Completed", brief="N/A", message="N/A"):
     ("reason", "cause"),
     [
         (pod(52), "heap_oom"),
+        ("Can't acquire 536870912 bytes memory to build hash relation, got 207218058 bytes.", "heap_oom"),
         (pod(137, "OOMKilled"), "container_oom"),
         (pod(137), "sigkill"),
         (pod(137, sidecar="OOMKilled"), "sigkill"),

@@ -15,11 +15,12 @@ jobs:
       jobDriver:
         sparkSubmitJobDriver:
           entryPoint: jobs/daily_sales.py
-          sparkSubmitParameters: --num-executors 1 --executor-cores 2 --executor-memory 8g
+          sparkSubmitParameters: --num-executors 1 --executor-cores 1 --executor-memory 16g
 
   sessions:
     policy:
       rerunnable: true
+      bounds: {max: {heap: 2g}}
     request:
       <<: *emr
       jobDriver:

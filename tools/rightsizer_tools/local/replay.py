@@ -25,6 +25,8 @@ class Replay:
     def __call__(self, run: JobRun) -> Result:
         heap = size_of(Request(properties=properties_of(run))).heap_mib
         recorded = sorted(int(path.stem.removesuffix("m")) for path in self.folder.glob("*m.zstd"))
+        if not recorded:
+            return Result(False, 0, details=f"{self.folder} has no log named like 4096m.zstd.")
         return replay(
             self.folder / f"{max((each for each in recorded if each <= heap), default=recorded[0])}m.zstd",
             run,
@@ -42,6 +44,9 @@ def replay(log: Path, run: JobRun) -> Result:
         del properties[key]
     properties |= {key: value for key, value in properties_of(run).items() if key.startswith("spark.")}
     events = [event for event in events if event["Event"] != "SparkListenerResourceProfileAdded"]
+    for event in events:
+        if "Executor Info" in event:
+            event["Executor Info"]["Total Cores"] = size_of(Request(properties=properties)).cores
     return Result(
         succeeded=by_kind["JobEnd"]["Job Result"]["Result"] == "JobSucceeded",
         duration_s=(by_kind["ApplicationEnd"]["Timestamp"] - by_kind["ApplicationStart"]["Timestamp"]) / 1000,

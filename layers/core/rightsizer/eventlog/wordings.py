@@ -21,7 +21,11 @@ _WORDINGS: list[tuple[Cause, str]] = [
     ),
     # No heap is large enough for these: a GPU's memory, and the JVM's longest array.
     ("application", r"\brmm\b|gpu ?outofmemory|gpu\w*oom|cudaerror|array size exceeds vm limit"),
-    ("heap_oom", rf"outof(direct)?memoryerror|java heap space|gc overhead limit exceeded|{_EXIT}52\b"),
+    (
+        "heap_oom",
+        rf"outof(direct)?memoryerror|java heap space|gc overhead limit exceeded|{_EXIT}52\b"
+        r"|memory to build hash (relation|map)|could not allocate memory to grow",
+    ),
     (
         "executor_lost",
         r"\bevicted\b|deleted by a user or the framework|not found in the cluster|\*lost\* node|preempted"

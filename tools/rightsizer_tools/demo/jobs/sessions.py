@@ -3,7 +3,7 @@
 from pyspark.sql import SparkSession
 
 spark = SparkSession.builder.getOrCreate()
-clicks = spark.range(0, 1_500_000, numPartitions=1).selectExpr(
+clicks = spark.range(0, 900_000, numPartitions=1).selectExpr(
     "IF(id % 1000 = 0, id, -1) AS visitor", "rpad(id, 40, '/page') AS page"
 )
 sessions = clicks.groupBy("visitor").agg({"page": "collect_list"}).toDF("visitor", "pages")
