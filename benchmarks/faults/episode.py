@@ -64,7 +64,7 @@ def play(seed: int, triggers: int, with_flow: bool = False) -> Episode:
             last_ending = max(run.get("finishedAt", timeline.now()) for run in stack.emr.runs.values())
             if timeline.now() - last_ending > timedelta(hours=2.5):
                 break
-        broken += invariants.of_jobs(stack, spark, people.triggers, capped)
+        broken += invariants.of_jobs(stack, spark, faults, people.triggers, capped)
 
         counts.update(f"execution: {each.status}" for each in executions)
         for run in stack.emr.runs.values():

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 from botocore.exceptions import ClientError
 
@@ -39,14 +41,27 @@ class Faults:
         self._rate = chance.choice([0.01, 0.03, 0.06])
         self._outages: dict[str, datetime] = {}
         self._written: dict[str, datetime] = {}
+        self._sweeps: list[tuple[datetime, datetime]] = []
         self._calls: Counter[tuple[str, str]] = Counter()
         self._paused, self._in_service = 0, False
         self.on = True
         self.struck: set[tuple[str, str, str]] = set()
         """Handler, operation and fault."""
         stack.calls.interceptors.insert(0, self)
+        stack.enter_context(patch.object(stack.lambdas, "call", partial(self._invoke, stack.lambdas.call)))
         stack.bus.delays = self._event_delays
         stack.lambdas.throttled = lambda: self._is_out("lambda")
+
+    def reconciled_after(self, time: datetime) -> datetime:
+        """When the first sweep ended that began after that time and met no error."""
+        return min((end for start, end in self._sweeps if start > time + _LAG), default=time)
+
+    def _invoke(self, call: Callable[[str, Any], Any], function: str, event: Any) -> Any:
+        started = self._now()
+        result = call(function, event)
+        if self._stack.lambdas.module_of(function) == "reconcile":
+            self._sweeps.append((started, self._now()))
+        return result
 
     def start_outage(self, service: str) -> None:
         self._outages[service] = self._now() + timedelta(seconds=self._chance.choice([10, 60, 1200]))

@@ -9,6 +9,7 @@ from botocore.exceptions import ClientError
 from msgspec.structs import asdict
 from pynamodb.exceptions import PynamoDBException
 
+from benchmarks.faults.faults import Faults
 from benchmarks.faults.people import Trigger
 from benchmarks.faults.world import FLOW_EXECUTORS, Spark, size_of_run
 from rightsizer.emr.request import properties_of
@@ -26,13 +27,15 @@ from rightsizer_tools.local.stack import LocalStack
 Broken = Iterator[tuple[str, str]]
 """Each invariant that was broken, and where."""
 
-# Outages and time-outs can follow one another, and the reconciler waits for them.
+# From the first sweep that could have noticed. Outages and time-outs can follow one another.
 _PATIENCE = timedelta(minutes=90)
 _OUTCOMES = {"COMPLETED": "succeeded", "FAILED": "failed", "CANCELLED": "unknown"}
 _EXPECTED = (Crash, ClientError, PynamoDBException, JobFailed, LogPending, WorkFailed)
 
 
-def of_jobs(stack: LocalStack, spark: Spark, triggers: list[Trigger], capped: set[str]) -> Broken:
+def of_jobs(
+    stack: LocalStack, spark: Spark, faults: Faults, triggers: list[Trigger], capped: set[str]
+) -> Broken:
     """`capped` holds the runs that started while the flow was on."""
     if going := [run["id"] for run in stack.emr.runs.values() if run["state"] not in ENDED]:
         yield "ends", f"the runs {going} are still going"
@@ -46,7 +49,7 @@ def of_jobs(stack: LocalStack, spark: Spark, triggers: list[Trigger], capped: se
         runs = by_tag[f"{trigger.at:%d%H%M%S}"]
         yield from _runs_once(stack, spark, trigger, runs)
         for execution in trigger.executions:
-            yield from _ends_truly(trigger, execution, runs)
+            yield from _ends_truly(trigger, execution, runs, faults)
         if trigger.job == "serial" and not trigger.redrives:
             serial += runs
     for first, second in pairwise(sorted(serial, key=lambda run: run["createdAt"])):
@@ -85,7 +88,7 @@ def _runs_once(stack: LocalStack, spark: Spark, trigger: Trigger, runs: list[Job
             yield "none dropped", f"{trigger} was cancelled unasked"
 
 
-def _ends_truly(trigger: Trigger, execution: Execution, runs: list[JobRun]) -> Broken:
+def _ends_truly(trigger: Trigger, execution: Execution, runs: list[JobRun], faults: Faults) -> Broken:
     where = f"{execution.arn.rpartition(':')[2]}, {trigger}, is {execution.status}"
     if execution.status == "RUNNING" or not execution.stopped:
         yield "ends", where
@@ -93,7 +96,7 @@ def _ends_truly(trigger: Trigger, execution: Execution, runs: list[JobRun]) -> B
     is_owner = any(state == "Plan" for state, _ in execution.history)
     last = runs[-1] if runs else None
     if execution.status == "ABORTED":
-        if is_owner and last and last["finishedAt"] > execution.stopped + _PATIENCE:
+        if is_owner and last and last["finishedAt"] > faults.reconciled_after(execution.stopped) + _PATIENCE:
             yield "owned", f"{where}, and {last['id']} went on"
     elif is_owner or execution.status == "SUCCEEDED" or not (trigger.stops or trigger.redrives):
         # The duplicate of an execution that was stopped, or that was redriven later, may rightly have failed.
@@ -101,12 +104,10 @@ def _ends_truly(trigger: Trigger, execution: Execution, runs: list[JobRun]) -> B
         by_itself = not execution.error or execution.error.name == JobFailed.__name__
         if execution.status != truth or not by_itself or (last and last["finishedAt"] > execution.stopped):
             yield "true result", f"{where} after {[run['state'] for run in runs]}"
-        elif (
-            is_owner
-            and last
-            and execution.stopped - max(last["finishedAt"], execution.redriven or trigger.at) > _PATIENCE
-        ):
-            yield "ends", f"{where} only at {execution.stopped:%T}"
+        elif is_owner and last:
+            noticed = faults.reconciled_after(max(last["finishedAt"], execution.redriven or trigger.at))
+            if execution.stopped > noticed + _PATIENCE:
+                yield "ends", f"{where} only at {execution.stopped:%T}"
 
 
 def _recorded_once(job: str, runs: list[JobRun], spark: Spark) -> Broken:

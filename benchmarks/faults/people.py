@@ -37,9 +37,9 @@ class People:
         chance, timeline = self._chance, self._stack.timeline
         jobs = list(self._stack.config.jobs)
         for second in chance.sample(range(within_s), triggers):
-            self.triggers.append(
-                trigger := Trigger(chance.choice(jobs), timeline.now() + timedelta(seconds=second))
-            )
+            # Fewer for the serial job, whose line would never empty.
+            (job,) = chance.choices(jobs, [0.4 if job == "serial" else 1 for job in jobs])
+            self.triggers.append(trigger := Trigger(job, timeline.now() + timedelta(seconds=second)))
             repeats = chance.choices([[], [0], [chance.uniform(0, HOUR)]], [85, 8, 7])[0]
             self._counts["trigger: delivered twice"] += len(repeats)
             for delay in (0, *repeats):

@@ -6,7 +6,7 @@ from rightsizer.store.jobs import run_record, runs_of
 from rightsizer.store.table import Record, revise_together
 from tests.stack.rig import HOUR, heap_replay, local_stack
 
-COMPARED = ("Item", "Items", "Count", "ETag", "KeyCount", "IsTruncated", "ContentLength")
+COMPARED = ("Item", "Items", "Attributes", "Count", "ETag", "KeyCount", "IsTruncated", "ContentLength")
 
 
 def transcript(shortcuts):

@@ -20,6 +20,7 @@ from rightsizer_tools.local.isolation import ACCOUNT, REGION
 Params = dict[str, Any]
 _CONDITION = ("ConditionExpression", "ExpressionAttributeNames", "ExpressionAttributeValues")
 _PUT = {"TableName", "Item", "ReturnConsumedCapacity", *_CONDITION}
+_UPDATE = _PUT - {"Item"} | {"Key", "UpdateExpression", "ReturnValues"}
 _QUERY = {
     "TableName",
     "IndexName",
@@ -53,6 +54,26 @@ class DynamoDb:
             refuse("ConditionalCheckFailedException", "The conditional request failed", "PutItem")
         self._backend.put_item(put["TableName"], put["Item"], overwrite=True)
         return {}
+
+    def update_item(self, **update: Any) -> Params | None:
+        if (
+            update.keys() != _UPDATE
+            or update["ReturnValues"] != "ALL_NEW"
+            or update["TableName"] not in self._backend.tables
+        ):
+            return None
+        if not self._holds(update | {"Item": update["Key"]}):
+            refuse("ConditionalCheckFailedException", "The conditional request failed", "UpdateItem")
+        condition, names, values = (update[key] for key in _CONDITION)
+        item = self._backend.update_item(
+            update["TableName"],
+            update["Key"],
+            update["UpdateExpression"],
+            names,
+            values,
+            condition_expression=condition,
+        )
+        return {"Attributes": _attributes(item)}
 
     def transact_write_items(self, TransactItems: list[Params], **_: Any) -> Params | None:
         puts = [part.get("Put", {}) for part in TransactItems]
