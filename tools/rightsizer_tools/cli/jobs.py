@@ -5,6 +5,7 @@ import msgspec
 
 from rightsizer.config.model import Config
 from rightsizer.sizing.size import describe
+from rightsizer.store.controls import Controls, all_controls
 from rightsizer.store.jobs import JobSummary, Totals, fleet
 from rightsizer_tools.cli.run_table import dollars, result_of, run_document
 from rightsizer_tools.cli.target import Target, target_options
@@ -15,39 +16,54 @@ from rightsizer_tools.cli.terminal import json_option, out, print_json, print_ta
 @target_options
 @json_option
 def command(target: Target, as_json: bool) -> None:
-    """List configured and observed jobs, with their latest size, cost and estimated saving."""
+    """List configured and observed jobs, with their latest size, cost, estimated saving and overrides."""
     with target.connected() as config:
         summaries = {summary.job: summary for summary in fleet()}
-    names = sorted({*config.jobs, *summaries})
+        overrides = [each for each in all_controls() if each.described()]
+    own = {each.name: each for each in overrides if each.scope == "job"}
+    all_paused = any(each.scope == "everything" for each in overrides)
+    jobs = []
+    for name in sorted({*config.jobs, *summaries, *own}):
+        controls = own.get(name) or Controls(scope="job", name=name)
+        jobs.append(
+            (msgspec.structs.replace(controls, paused=controls.paused or all_paused), summaries.get(name))
+        )
     if as_json:
-        print_json([_document(name, summaries.get(name), config) for name in names])
+        print_json([_document(controls, summary, config) for controls, summary in jobs])
         return
-    rows = []
-    for name in names:
-        row: tuple[object, ...] = (0, "-", "-", "-", "-")
-        if summary := summaries.get(name):
-            totals, latest = summary.totals, summary.latest
-            row = (
-                totals.runs,
-                describe(latest.run.size),
-                result_of(latest),
-                dollars(totals.cost),
-                dollars(totals.saving),
-            )
-        rows.append((name, _mode(name, summaries.get(name), config), *row))
+    rows = [_row(controls, summary, config) for controls, summary in jobs]
     print_table(("Job", "Mode", "Runs", "Latest size", "Latest result", "Cost", "Saved"), rows)
     out.print("Savings are estimates against each job's own request, net of failed attempts.")
+    if overrides:
+        print_table(
+            ("Of", "Override"),
+            [(f"{each.scope} {each.name}", ", ".join(each.described())) for each in overrides],
+            "* Overrides of the configuration",
+        )
 
 
-def _mode(name: str, summary: JobSummary | None, config: Config) -> str:
-    return config.policy_for(name, observed=summary is not None and summary.latest.observed).mode
+def _configured_mode(name: str, summary: JobSummary | None, config: Config) -> str:
+    return config.policy_for(name, observed=summary is None or summary.latest.observed).mode
 
 
-def _document(name: str, summary: JobSummary | None, config: Config) -> dict[str, Any]:
+def _row(controls: Controls, summary: JobSummary | None, config: Config) -> tuple[object, ...]:
+    mode = "paused" if controls.paused else controls.mode or _configured_mode(controls.name, summary, config)
+    start = (controls.name, mode + ("*" if controls.described() else ""))
+    if not summary:
+        return (*start, 0, "-", "-", "-", "-")
+    totals, latest = summary.totals, summary.latest
+    size, result = describe(latest.run.size), result_of(latest)
+    return (*start, totals.runs, size, result, dollars(totals.cost), dollars(totals.saving))
+
+
+def _document(controls: Controls, summary: JobSummary | None, config: Config) -> dict[str, Any]:
+    configured = _configured_mode(controls.name, summary, config)
     return {
-        "job": name,
-        "mode": _mode(name, summary, config),
-        "schedule": config.job(name).schedule,
+        "job": controls.name,
+        "mode": controls.mode or configured,
+        "configured_mode": configured,
+        "overrides": {"paused": controls.paused, "mode": controls.mode, "pins": controls.pins},
+        "schedule": config.job(controls.name).schedule,
         **msgspec.to_builtins(summary.totals if summary else Totals()),
         "latest": summary and run_document(summary.latest),
         "advice": summary and summary.advice,

@@ -1,7 +1,7 @@
 """What an operator has set without a redeploy. It overrides the configuration at the next decision."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,10 +27,29 @@ class Controls(Struct, frozen=True, kw_only=True):
         pins = type(policy.pins).model_validate(policy.pins.model_dump(exclude_none=True) | self.pins)
         return policy.model_copy(update={"mode": self.mode or policy.mode, "pins": pins})
 
+    def described(self) -> list[str]:
+        return [
+            *(["paused"] if self.paused else []),
+            *([f"mode {self.mode}"] if self.mode else []),
+            *(f"{key} pinned at {value}" for key, value in self.pins.items()),
+            *(
+                f"{layer} {key} {value:g}"
+                for layer, values in self.tuning.items()
+                for key, value in values.items()
+            ),
+        ]
+
 
 def controls_record(scope: Scope, name: str = "") -> Record[Controls]:
     return Record(
         Controls, f"controls#{scope}#{name}", "controls", listed_as=lambda _: (_LIST, f"{scope}#{name}")
+    )
+
+
+def set_controls(scope: Scope, name: str = "", **fields: Any) -> Controls:
+    """Leaves the other fields as they are."""
+    return controls_record(scope, name).revise(
+        lambda stored: replace(stored or Controls(scope=scope, name=name), **fields)
     )
 
 

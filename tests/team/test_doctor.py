@@ -1,0 +1,138 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from rightsizer import deployment
+from rightsizer.aws import client
+from rightsizer.emr.runs import ENDED
+from rightsizer.store.controls import all_controls
+from rightsizer.store.jobs import fleet
+from rightsizer_tools.local.stack import LocalStack
+from tests.flow import rig as flows
+from tests.stack.rig import MIDNIGHT, fail_calls, heap_replay, no_log
+from tests.team.rig import document, observed
+
+VERTICAL = "--conf spark.kubernetes.driver.annotation.emr-containers.amazonaws.com/dynamic.sizing=true"
+
+
+def set_up_account(stack, action="sts:AssumeRoleWithWebIdentity"):
+    stack.emr.describe_virtual_cluster = lambda id: {"virtualCluster": {"state": "RUNNING"}}
+    trust = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": action, "Principal": "*"}]}
+    client("iam").create_role(RoleName="jobs", AssumeRolePolicyDocument=json.dumps(trust))
+    client("sns").subscribe(TopicArn=deployment.current().topic, Protocol="email", Endpoint="a@example.com")
+
+
+def with_status(findings, status):
+    return {each["check"]: f"{each['detail']} {each['fix']}" for each in findings if each["status"] == status}
+
+
+def test_a_healthy_deployment_passes_every_check(deploy, cli):
+    stack = deploy()
+    set_up_account(stack)
+    observed(stack)
+    findings = document(cli("doctor", "--json"))
+    assert {each["status"] for each in findings} == {"ok"}
+    assert {"cluster", "role", "logs", "autoscalers", "runs", "advice"} < set(with_status(findings, "ok"))
+
+
+def test_each_fault_comes_with_its_fix(deploy, cli):
+    stack = deploy()
+    set_up_account(stack, action="sts:AssumeRole")
+    del stack.emr.describe_virtual_cluster
+    Path("rightsizer.yaml").write_text("virtual_clusters: [another]")
+    observed(stack, "quiet", more="")
+    observed(stack, "scaled", more=VERTICAL, executionRoleArn="arn:aws:iam::123456789012:role/other")
+    stack.emr.runs["lost"] = next(iter(stack.emr.runs.values())) | {"id": "lost", "name": "lost"}
+    fail_calls(stack, "AuthorizationError", service="sns")
+    fail_calls(stack, "ResourceNotFoundException", service="lambda")
+
+    findings = document(cli("doctor", "--json"), status=1)
+    failed, warned = with_status(findings, "failed"), with_status(findings, "warning")
+    assert "list-virtual-clusters" in failed["cluster"]
+    assert "update-role-trust-policy" in failed["role"]
+    assert "quiet, scaled. Set logging.eventLog.dir" in failed["logs"]
+    assert "vertical autoscaling sizes the executor pods of scaled" in warned["autoscalers"]
+    assert "ResourceNotFound" in failed["advice"]
+    assert "role/other" in warned["role"]
+    assert "not recorded: lost" in warned["runs"]
+    assert "cdk deploy" in warned["configuration"]
+    assert list(with_status(findings, "unchecked")) == ["alerts"]
+
+
+def test_a_flow_s_rivals_and_missing_resources_are_found(enter, cli):
+    stack = enter(LocalStack(flows.config(), no_log(), flows.assembly(), MIDNIGHT))
+    flows.click_stream(stack, lambda minute: 500)
+    flows.minutes(stack, 4)
+    client("application-autoscaling").register_scalable_target(
+        ServiceNamespace="ecs",
+        ResourceId="service/web/counter",
+        ScalableDimension="ecs:service:DesiredCount",
+        MinCapacity=1,
+        MaxCapacity=9,
+    )
+    text = cli("doctor").stdout
+    assert "stream has readings, and no other autoscaler" in text
+    assert "workers is left alone: Application Auto Scaling manages it" in text
+    assert "There is no Auto Scaling group storm" in text
+
+
+def without(operation, key):
+    def fault(stack):
+        def intercept(call, proceed):
+            reply = proceed()
+            if call.operation == operation:
+                for run in reply.get("jobRuns") or filter(None, [reply.get("jobRun")]):
+                    run.pop(key, None)
+            return reply
+
+        stack.calls.interceptors.append(intercept)
+
+    return fault
+
+
+def engine_with(**changes):
+    return lambda stack: setattr(stack.emr, "engine", heap_replay("join", **{"stderr": b"INFO"} | changes))
+
+
+def no_events(stack):
+    stack.bus.delays = lambda event: []
+
+
+def forgetful(stack):
+    start = stack.emr.start_job_run
+    stack.emr.start_job_run = lambda **request: start(
+        **request | ({"clientToken": "new"} if len(stack.emr.runs) > 1 else {})
+    )
+
+
+def other_id(stack):
+    engine = stack.emr.engine
+    stack.emr.engine = lambda run: engine(run | {"id": "other"})
+
+
+@pytest.mark.parametrize(
+    ("fault", "failures"),
+    [
+        (lambda stack: None, []),
+        (engine_with(logs={}), ["event log"]),
+        (engine_with(stderr=b""), ["stderr"]),
+        (no_events, ["event"]),
+        (forgetful, ["token reuse"]),
+        (other_id, ["application id"]),
+        (without("ListJobRuns", "clientToken"), ["token in ListJobRuns"]),
+        (without("DescribeJobRun", "tags"), ["tags"]),
+        (engine_with(succeeded=False), ["launch"]),
+    ],
+)
+def test_the_smoke_test_names_just_the_assumption_that_is_wrong(deploy, cli, fault, failures):
+    stack = deploy(heap_replay("join", stderr=b"INFO"))
+    set_up_account(stack)
+    fault(stack)
+    findings = document(cli("doctor", "--smoke", "--json"), status=int(bool(failures)))
+    assert list(with_status(findings, "failed")) == [f"smoke: {name}" for name in failures]
+    stack.timeline.advance(1800)
+    assert all(run["state"] in ENDED for run in stack.emr.runs.values())
+    assert not any(controls.described() for controls in all_controls())
+    if fault not in (no_events, forgetful):  # which leave a run to be recorded later
+        assert list(fleet()) == []

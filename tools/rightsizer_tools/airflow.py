@@ -1,0 +1,130 @@
+"""The Amazon provider's EmrContainerOperator, sized. To switch a task over, change its import."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+from airflow.providers.amazon.aws.operators import emr
+from airflow.providers.common.compat.sdk import TaskDeferred
+from botocore.config import Config
+
+from rightsizer import clock
+from rightsizer.client import TIMEOUT_S, Client
+from rightsizer.emr.runs import never_started
+
+_CATCHING_UP = timedelta(days=2)
+
+
+class EmrContainerOperator(emr.EmrContainerOperator):  # type: ignore[misc]
+    """Asks the stack for this run's size. On any error or time-out, the task's own settings run.
+
+    :param rightsizer_job: The job's name in the stack. By default, the name under which its runs were
+        observed, or else ``dag_id.task_id``. (templated)
+    :param rightsizer_input_bytes: This run's input size. (templated)
+    :param rightsizer_input_rows: The same, in rows. (templated)
+    :param rightsizer_stack: The stack's name.
+    :param rightsizer_timeout: Seconds to wait for the stack's answer.
+    """
+
+    template_fields: Sequence[str] = (
+        *emr.EmrContainerOperator.template_fields,
+        "rightsizer_job",
+        "rightsizer_input_bytes",
+        "rightsizer_input_rows",
+    )
+
+    def __init__(
+        self,
+        *,
+        rightsizer_job: str | None = None,
+        rightsizer_input_bytes: int | str | None = None,
+        rightsizer_input_rows: int | str | None = None,
+        rightsizer_stack: str = "rightsizer",
+        rightsizer_timeout: float = TIMEOUT_S,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.rightsizer_job = rightsizer_job
+        self.rightsizer_input_bytes = rightsizer_input_bytes
+        self.rightsizer_input_rows = rightsizer_input_rows
+        self.rightsizer_stack = rightsizer_stack
+        self.rightsizer_timeout = rightsizer_timeout
+
+    def execute(self, context: Any) -> Any:
+        client = Client(self.rightsizer_stack, self.rightsizer_timeout, self._connect, self.log)
+        connection, changed_run = self.hook.conn, None
+        start_as_given = connection.start_job_run
+
+        def start_sized(**request: Any) -> dict[str, Any]:
+            nonlocal changed_run
+            reply, changed = client.start(client.advise(request, **self._occasion(context)), start_as_given)
+            changed_run = reply["id"] if changed else None
+            return reply
+
+        # Sizing the call itself, not the task's fields, covers whatever the provider adds to the
+        # request, and leaves nothing behind for a retry to mistake for the task's own settings.
+        connection.start_job_run = start_sized
+        try:
+            return super().execute(context)
+        except TaskDeferred as deferred:
+            if changed_run:  # Another process resumes the task, and knows only this.
+                deferred.method_name = self.complete_changed_run.__name__
+            raise
+        except Exception:
+            if not self._never_started(changed_run):
+                raise
+        finally:
+            connection.start_job_run = start_as_given
+        return self._execute_as_written(context)
+
+    def complete_changed_run(self, context: Any, event: dict[str, Any]) -> Any:
+        try:
+            return self.execute_complete(context, event)
+        except Exception:
+            if not self._never_started(event.get("job_id")):
+                raise
+        return self._execute_as_written(context)
+
+    def _never_started(self, run_id: str | None) -> bool:
+        if run_id is None:
+            return False
+        reply = self.hook.conn.describe_job_run(virtualClusterId=self.virtual_cluster_id, id=run_id)
+        return never_started(reply["jobRun"])
+
+    def _execute_as_written(self, context: Any) -> Any:
+        self.log.warning("The sized run failed before any of its code ran, so the request runs as written.")
+        token: str | None = self.client_request_token  # type: ignore[has-type]
+        # The user's own token would bring back the failed run. A derived one still starts just one more.
+        self.client_request_token = token and str(uuid.uuid5(uuid.NAMESPACE_OID, token))
+        try:
+            return super().execute(context)
+        finally:
+            self.client_request_token = token
+
+    def _occasion(self, context: Any) -> dict[str, Any]:
+        attempt, logical_date = context["ti"], context.get("logical_date")
+        # A monthly run's logical date can be a month old when it is due.
+        due = context.get("data_interval_end") or logical_date or clock.now()
+        is_mapped = attempt.map_index not in (None, -1)
+        return {
+            "job": self.rightsizer_job,
+            # The instances of a mapped task are different jobs, which only their run names tell apart.
+            "task": None if is_mapped else f"{self.dag_id}.{self.task_id}",
+            "logical_date": logical_date,
+            "retry": attempt.try_number > 1,
+            "backfill": context["dag_run"].run_type == "backfill" or clock.now() - due > _CATCHING_UP,
+            "input_bytes": self.rightsizer_input_bytes,
+            "input_rows": self.rightsizer_input_rows,
+        }
+
+    def _connect(self, service: str, config: Config) -> Any:
+        hook = AwsBaseHook(
+            self.aws_conn_id,
+            client_type=service,
+            region_name=self.region_name,
+            verify=self.verify,
+            config=self.botocore_config,
+        )
+        return hook.get_client_type(region_name=hook.region_name, config=hook.config.merge(config))

@@ -1,0 +1,38 @@
+"""One check's result."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
+
+from botocore.exceptions import ClientError
+from msgspec import Struct
+
+from rightsizer.aws import error_code
+
+Status = Literal["ok", "warning", "failed", "unchecked"]
+
+
+class Finding(Struct, frozen=True):
+    check: str
+    status: Status
+    detail: str
+    fix: str = ""
+
+
+def verdict(check: str, holds: object, claim: str, fix: str) -> Finding:
+    return Finding(check, "ok", claim) if holds else Finding(check, "failed", f"Not so: {claim}", fix)
+
+
+def attempted(check: str, findings: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
+    """One check that AWS refuses must not hide the others."""
+    try:
+        yield from findings()
+    except ClientError as error:
+        if error_code(error).startswith(("AccessDenied", "AuthorizationError")):
+            yield Finding(check, "unchecked", f"You may not call {error.operation_name}.")
+        else:
+            yield Finding(check, "failed", str(error), "Check that it exists in this account and region.")
+
+
+def some(names: Iterable[str]) -> str:
+    listed = sorted(set(names))
+    return ", ".join(listed[:10]) + (f" and {len(listed) - 10} more" if len(listed) > 10 else "")

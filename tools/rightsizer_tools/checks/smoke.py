@@ -1,0 +1,216 @@
+"""Two tiny runs in the user's account, which test what Rightsizer assumes of EMR on EKS."""
+
+import json
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from rightsizer import clock, deployment
+from rightsizer.aws import client
+from rightsizer.client import Advice, Client
+from rightsizer.emr import runs
+from rightsizer.emr.log_settings import container_log_dir, event_log_dir
+from rightsizer.emr.request import JobRequest, properties_of
+from rightsizer.errors import WorkFailed
+from rightsizer.eventlog.reader import read_profiles
+from rightsizer.execution.state_machine import describe_execution
+from rightsizer.s3.objects import files_under
+from rightsizer.store.attempts import attempt_with
+from rightsizer.store.controls import controls_for_job, set_controls
+from rightsizer.store.jobs import run_record, summary_record
+from rightsizer.store.table import Item
+from rightsizer_tools.checks.finding import Finding, attempted, verdict
+from rightsizer_tools.control.forgetting import forget
+
+JOB = "rightsizer-smoke-test"
+_POLL_S = 10
+_LONGEST_RUN = timedelta(minutes=30)
+# The sweep for lost events takes up a run ten minutes after its end. Before that, only its event can.
+_BEFORE_THE_SWEEP = timedelta(minutes=9)
+_TOKEN_TRUSTED = timedelta(minutes=10)
+
+
+def tiny_request(cluster: str, role: str, release: str, name: str) -> JobRequest:
+    """The heap is set twice, to see which setting wins."""
+    driver = {
+        "entryPoint": "local:///usr/lib/spark/examples/src/main/python/pi.py",
+        "entryPointArguments": ["200"],
+        "sparkSubmitParameters": "--conf spark.executor.instances=1 --conf spark.executor.memory=1g",
+    }
+    defaults = {"classification": "spark-defaults", "properties": {"spark.executor.memory": "2g"}}
+    return {
+        "name": name,
+        "virtualClusterId": cluster,
+        "executionRoleArn": role,
+        "releaseLabel": release,
+        "jobDriver": {"sparkSubmitJobDriver": driver},
+        "configurationOverrides": {"applicationConfiguration": [defaults]},
+        "tags": {runs.JOB_TAG: JOB},
+    }
+
+
+@dataclass(frozen=True)
+class SmokeTest:
+    cluster: str
+    role: str
+    release: str
+    sleep: Callable[[float], None]
+
+    def findings(self) -> Iterator[Finding]:
+        if controls_for_job(JOB).paused:
+            raise WorkFailed("The stack is paused, and would add no logging settings. Resume it first.")
+        name, machine = f"{JOB}-{uuid.uuid4().hex[:12]}", deployment.current().state_machine
+        order = {"job": JOB, "request": tiny_request(self.cluster, self.role, self.release, name)}
+        set_controls("job", JOB, mode="shadow")  # whatever the defaults say, it gets logging and no more
+        execution = None
+        try:
+            execution = client("stepfunctions").start_execution(
+                stateMachineArn=machine, name=name, input=json.dumps(order)
+            )["executionArn"]
+            # It runs meanwhile, and its logs have had ten minutes to arrive when this is done.
+            yield from attempted("smoke: scheduler's run", self._advised_run)
+            yield from self._launched_run(execution, name)
+        finally:
+            if execution and describe_execution(execution)["status"] == "RUNNING":
+                client("stepfunctions").stop_execution(executionArn=execution)
+            set_controls("job", JOB, mode=None)
+            # It is not one of the user's jobs, so it leaves the fleet.
+            forget(JOB, deployment.current().config.keep_runs_days)
+            Item(summary_record(JOB).pk, summary_record(JOB).sk).delete()
+
+    def _advised_run(self) -> Iterator[Finding]:
+        """As the Airflow operator starts one."""
+        request = tiny_request(self.cluster, self.role, self.release, JOB)
+        advice = Client(deployment.current().config.name).advise(request)
+        claim = "the stack adds logging settings to a scheduler's request."
+        yield verdict("smoke: advice", advice.changed, claim, " ".join(advice.reasons))
+        run_id = client("emr-containers").start_job_run(**advice.request)["id"]
+        try:
+            self._wait(lambda: runs.describe(self.cluster, run_id)["state"] in runs.ENDED, _LONGEST_RUN)
+        finally:
+            if (run := runs.describe(self.cluster, run_id))["state"] not in runs.ENDED:
+                runs.cancel(run)
+        if run["state"] not in runs.ENDED:
+            fix = "Check that the cluster has room for two small pods."
+            yield verdict("smoke: scheduler's run", False, "a tiny job ends within 30 minutes.", fix)
+            return
+        yield verdict(
+            "smoke: event",
+            self._wait(lambda: run_record(JOB, run_id).read(), _BEFORE_THE_SWEEP),
+            "EMR's state-change event arrives, and names the run and its cluster.",
+            "Runs still end and are recorded, up to 25 minutes late. See the RunChanged rule and function.",
+        )
+        yield self._token_reuse(advice, run)
+
+    def _token_reuse(self, advice: Advice, run: runs.JobRun) -> Finding:
+        self._wait(lambda: clock.now() > run["createdAt"] + _TOKEN_TRUSTED, _TOKEN_TRUSTED)
+        again = client("emr-containers").start_job_run(**advice.request)
+        if again["id"] != run["id"]:
+            runs.cancel(run | {"id": again["id"]})
+        return verdict(
+            "smoke: token reuse",
+            again["id"] == run["id"],
+            "for ten minutes, a client token that is used again starts no second run.",
+            "A launch that is retried could run a job twice. Don't start jobs through the stack.",
+        )
+
+    def _launched_run(self, execution: str, name: str) -> Iterator[Finding]:
+        self._wait(lambda: describe_execution(execution)["status"] != "RUNNING", _LONGEST_RUN)
+        ended = describe_execution(execution)
+        since = clock.now() - 4 * _LONGEST_RUN
+        found = [run for run in runs.listed(self.cluster, createdAfter=since) if run.get("name") == name]
+        # More than one means that EMR would run the request only as written.
+        yield verdict(
+            "smoke: launch",
+            ended["status"] == "SUCCEEDED" and len(found) == 1,
+            "the stack runs a tagged job with its logging settings, and needs no iam:PassRole.",
+            f"See {execution}, which started {len(found)} runs. {ended.get('cause', '')}".strip(),
+        )
+        if found:
+            listed = min(found, key=lambda run: run["createdAt"])
+            run = runs.describe(self.cluster, listed["id"])
+            yield from _replies(run, listed)
+            if run["state"] == "COMPLETED":
+                yield from attempted("smoke: logs", lambda: self._logs(run))
+
+    def _logs(self, run: runs.JobRun) -> Iterator[Finding]:
+        stored = run_record(JOB, run["id"]).read()
+        events, containers = event_log_dir(run), container_log_dir(run)
+        profiles = read_profiles(files_under(f"{events}/")) if events else []
+        yield verdict(
+            "smoke: event log",
+            profiles and profiles[-1].whole,
+            "logging.eventLog.dir gets a whole copy of the event log.",
+            "Check that the role may write there. If it may, this release lacks the copy: set "
+            "spark.eventLog.dir in your jobs, and list it in log_prefixes.",
+        )
+        pods = f"{containers}/{self.cluster}/jobs/{run['id']}/containers/"
+        yield verdict(
+            "smoke: stderr",
+            containers and any("-driver/stderr" in file.path for file in files_under(pods)),
+            "the driver's stderr is under <logUri>/<cluster>/jobs/<run>/containers/.",
+            "A driver that dies of memory may not be recognised. Check that the role may write there.",
+        )
+        if not profiles:
+            return
+        profile = profiles[-1]
+        yield verdict(
+            "smoke: reading",
+            stored and stored.has_profile,
+            "the stack has read the log.",
+            "If the log came late it is read within the hour. If not, see the Record function's log.",
+        )
+        yield verdict(
+            "smoke: application id",
+            profile.app_id == f"spark-{run['id']}",
+            "the application id is spark-<run id>.",
+            "Logs under a prefix of your own may not be found. Let the stack choose where logs go.",
+        )
+        yield verdict(
+            "smoke: precedence",
+            profile.properties.get("spark.executor.memory") in ("1g", "1024m"),
+            "--conf in the job's parameters beats spark-defaults.",
+            "Sizes would not take effect. Stay in shadow mode.",
+        )
+        yield verdict(
+            "smoke: memory metrics",
+            profile.peak_heap_bytes and profile.peak_rss_bytes,
+            "the log holds the executors' peak heap and process memory.",
+            "Memory that is not measured is not shrunk. Check that the image has procps.",
+        )
+
+    def _wait(self, done: Callable[[], object], patience: timedelta) -> bool:
+        deadline = clock.now() + patience
+        while not done():
+            if clock.now() >= deadline:
+                return False
+            self.sleep(_POLL_S)
+        return True
+
+
+def _replies(run: runs.JobRun, listed: runs.JobRun) -> Iterator[Finding]:
+    for call, reply, otherwise in (
+        ("DescribeJobRun", run, "Runs can't be tied to their decisions. Stay in shadow mode."),
+        ("ListJobRuns", listed, "A launch that crashes could lose its run. Start jobs from your scheduler."),
+    ):
+        attempt = attempt_with(reply.get("clientToken", ""))
+        yield verdict(f"smoke: token in {call}", attempt, f"{call} gives the run's client token.", otherwise)
+    yield verdict(
+        "smoke: tags",
+        run.get("tags", {}).get(runs.JOB_TAG) == JOB,
+        "DescribeJobRun gives the run's tags.",
+        f"The {runs.JOB_TAG} tag has no effect. Give each job a run name of its own.",
+    )
+    yield verdict(
+        "smoke: request",
+        properties_of(run).get("spark.executor.instances") == "1" and event_log_dir(run),
+        "DescribeJobRun gives the request's parameters and overrides.",
+        "The stack can't find a run's size or logs, and so shrinks nothing.",
+    )
+    yield verdict(
+        "smoke: times",
+        all("finishedAt" in reply for reply in (run, listed)) or run["state"] not in runs.ENDED,
+        "DescribeJobRun and ListJobRuns say when a run finished.",
+        "A run whose event is lost is not recorded. Run `rightsizer backfill` daily.",
+    )

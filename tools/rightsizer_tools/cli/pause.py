@@ -1,0 +1,36 @@
+import click
+
+from rightsizer import clock
+from rightsizer.store.controls import set_controls
+from rightsizer_tools.cli.target import Target, target_options
+from rightsizer_tools.cli.terminal import json_option, print_json
+from rightsizer_tools.control.layers import layer_sizes
+from rightsizer_tools.control.names import known_jobs
+from rightsizer_tools.control.showing import print_grown, print_layers, say, subject, subject_options
+from rightsizer_tools.control.sizes import job_sizes
+
+
+@click.command()
+@subject_options
+@target_options
+@json_option
+def command(name: str | None, everything: bool, is_flow: bool, target: Target, as_json: bool) -> None:
+    """From the next decision, jobs run as written and flows return to their safe sizes.
+
+    Runs that are under way go on as they are.
+    """
+    with target.connected() as config:
+        scope, name = subject(name, everything, is_flow, config)
+        # Before anything else that could fail or take long.
+        set_controls(scope, name, paused=True)
+        if not as_json:
+            say(f"Paused {f'the {scope} {name}' if name else 'everything'}.")
+        jobs = known_jobs(config) if everything else [name] if scope == "job" else []
+        flows = list(config.flows) if everything else [name] if scope == "flow" else []
+        grown = [size for size in job_sizes(jobs, config, clock.now()) if size.grown]
+        layers = layer_sizes(flows, config)
+    if as_json:
+        print_json({"scope": scope, "name": name, "paused": True, "grown": grown, "layers": layers})
+        return
+    print_grown(grown)
+    print_layers(layers)

@@ -1,0 +1,68 @@
+import click
+from msgspec.structs import replace
+from pydantic import ValidationError
+
+from rightsizer import clock
+from rightsizer.config.mistakes import mistakes_in
+from rightsizer.errors import BadInput
+from rightsizer.sizing.policy import Policy, Resources
+from rightsizer.sizing.size import describe
+from rightsizer.store.controls import Controls, controls_for_job, controls_record
+from rightsizer_tools.cli.target import Target, target_options
+from rightsizer_tools.cli.terminal import json_option, print_json
+from rightsizer_tools.control.names import check_job
+from rightsizer_tools.control.showing import say
+from rightsizer_tools.control.sizes import job_sizes, policy_in_force, refresh_advice
+
+
+@click.command()
+@click.argument("job")
+@click.option("--executors", type=click.IntRange(1, 100_000), help="The count, or the dynamic upper bound.")
+@click.option("--cores", type=click.IntRange(1, 1000), help="Per executor.")
+@click.option("--heap", metavar="SIZE", help="An executor's heap, such as 8g.")
+@click.option("--overhead", metavar="SIZE", help="An executor's memory overhead.")
+@click.option("--driver-heap", metavar="SIZE", help="The driver's heap.")
+@click.option("--driver-overhead", metavar="SIZE", help="The driver's memory overhead.")
+@click.option("--clear", is_flag=True, help="Drop the earlier pins. Those in the configuration stay.")
+@target_options
+@json_option
+def command(job: str, clear: bool, target: Target, as_json: bool, **values: object) -> None:
+    """Fix parts of JOB's size from the next decision, whatever its history and bounds say."""
+    pins = {key: str(value) for key, value in values.items() if value is not None}
+    if not (pins or clear):
+        raise click.UsageError("Give a value to pin, such as --heap 8g, or --clear.")
+    try:
+        Resources.model_validate(pins)
+    except ValidationError as error:
+        raise BadInput("; ".join(mistakes_in(error, Resources))) from None
+    with target.connected() as config:
+        check_job(job, config)
+
+        def edit(stored: Controls | None) -> Controls:
+            controls = stored or Controls(scope="job", name=job)
+            controls = replace(controls, pins=pins if clear else controls.pins | pins)
+            _check_fit(controls.over(config.policy_for(job)))
+            return controls
+
+        controls_record("job", job).revise(edit)
+        refresh_advice(job, config, clock.now())
+        controls, mode = controls_for_job(job), policy_in_force(job, config).mode
+        sizes = job_sizes([job], config, clock.now())
+    if as_json:
+        print_json({"job": job, "pins": controls.pins, "mode": mode, "paused": controls.paused})
+        return
+    say(f"{job}: {', '.join(controls.described()) or 'no overrides'}.")
+    if controls.pins and (controls.paused or mode != "apply"):
+        state = "is paused" if controls.paused else f"is in {mode} mode"
+        say(f"It {state}, so it runs as written. Pins hold in apply mode, without a pause.")
+    elif controls.pins and sizes:
+        say(f"It asks for {describe(sizes[0].requested)}, and gets {describe(sizes[0].size)}.")
+
+
+def _check_fit(policy: Policy) -> None:
+    """Pins beat every other limit, and a pod that fits no node waits for ever."""
+    pins, pod = policy.pins, policy.largest_pod
+    pods = ((pins.heap, pins.overhead), (pins.driver_heap, pins.driver_overhead))
+    memory = max(sum(filter(None, parts)) for parts in pods)
+    if (pod.memory and memory > pod.memory) or (pod.cores and (pins.cores or 0) > pod.cores):
+        raise BadInput("These pins are more than the job's largest_pod holds. Pin less, or raise that limit.")

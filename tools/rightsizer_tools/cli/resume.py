@@ -1,0 +1,28 @@
+import click
+
+from rightsizer.store.controls import all_controls, controls_record, set_controls
+from rightsizer_tools.cli.target import Target, target_options
+from rightsizer_tools.cli.terminal import json_option, print_json
+from rightsizer_tools.control.showing import say, subject, subject_options
+
+
+@click.command()
+@subject_options
+@target_options
+@json_option
+def command(name: str | None, everything: bool, is_flow: bool, target: Target, as_json: bool) -> None:
+    """Undo a pause. With --all, jobs and flows that were paused by name stay paused."""
+    with target.connected() as config:
+        scope, name = subject(name, everything, is_flow, config)
+        set_controls(scope, name, paused=False)
+        overall = controls_record("everything").read()
+        by_name = [each.name for each in all_controls() if everything and each.paused and each.name]
+    paused = bool(overall and overall.paused)
+    if as_json:
+        print_json({"scope": scope, "name": name, "paused": paused, "still_paused": by_name})
+    elif paused:
+        say(f"The {scope} {name} stays paused, because everything is. To end that: rightsizer resume --all")
+    else:
+        say(f"Resumed {f'the {scope} {name}' if name else 'everything'}.")
+        if by_name:
+            say(f"Paused by name, and still so: {', '.join(by_name)}.")

@@ -1,0 +1,1 @@
+"""Control without a redeploy: what overrides do to jobs and flows."""

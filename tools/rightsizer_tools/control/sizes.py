@@ -1,0 +1,67 @@
+"""The size that the stack gives a job, set beside the job's own request."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rightsizer.config.logical_date import render
+from rightsizer.config.model import Config
+from rightsizer.emr.baseline import baseline_of
+from rightsizer.sizing.conf import CARRIED
+from rightsizer.sizing.decide import decide
+from rightsizer.sizing.model import Occasion, Size
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.size import size_of, within
+from rightsizer.store.controls import controls_for_job
+from rightsizer.store.jobs import history_of, summary_record
+
+
+class JobSize(Struct, frozen=True, kw_only=True):
+    job: str
+    requested: Size
+    size: Size
+    conf: dict[str, str]
+    """The Spark properties that give `size`. Empty where the request runs as written."""
+    grown: bool
+    """The job gets more of something than it asks for, and may fail without it."""
+
+
+def policy_in_force(job: str, config: Config) -> Policy:
+    return controls_for_job(job).over(config.policy_for(job, observed=True))
+
+
+def job_sizes(jobs: Iterable[str], config: Config, now: datetime) -> list[JobSize]:
+    """What each job gets when it is not paused, short of a step down that no run has tried."""
+    return [size for job in jobs if (size := _size(job, config, now))]
+
+
+def _size(job: str, config: Config, now: datetime) -> JobSize | None:
+    history = history_of(job)
+    last = next((run.request for run in reversed(history) if not run.occasion.backfill), None)
+    if written := config.job(job).request:
+        request = replace(baseline_of(render(written, now), lambda _: None), code=last and last.code)
+    elif last:
+        request = last
+    else:
+        return None
+    occasion = Occasion(logical_date=now, probe_in_flight=True)
+    decision = decide(request, history, policy_in_force(job, config), occasion, now)
+    asked = size_of(request)
+    size, conf = (decision.size, decision.conf) if decision.applied else (asked, {})
+    return JobSize(
+        job=job,
+        requested=asked,
+        size=size,
+        conf={key: value for key, value in conf.items() if key != CARRIED},
+        grown=not within(size, asked),
+    )
+
+
+def refresh_advice(job: str, config: Config, now: datetime) -> None:
+    """The fleet's advice is otherwise worked out only when a run is recorded."""
+    if history := history_of(job):
+        policy = policy_in_force(job, config).model_copy(update={"mode": "apply"})
+        advice = decide(history[-1].request, history, policy, Occasion(logical_date=now), now)
+        summary_record(job).change(advice=advice)
