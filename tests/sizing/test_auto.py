@@ -43,11 +43,12 @@ def test_a_tiny_heap_need_still_gets_1_gib():
     assert settled(need_mib=50, policy=Policy(prices={"vcpu_hour": 0})).decide().size.heap_mib == 1024
 
 
-def test_busy_gc_keeps_the_peaks_of_larger_heaps_in_mind():
-    job = Job(need_mib=2500, visible=0.1, always={"executor_run_time_ms": 1000, "gc_time_ms": 400})
-    job.step = timedelta(days=10)
-    assert all(run.outcome == "succeeded" for run in job.runs(20))
-    assert job.decide().size.heap_mib < 8192
+@pytest.mark.parametrize(("gc_ms", "heap"), [(250, 4096), (600, 8192)])
+def test_a_rise_in_gc_stops_the_steps_but_its_usual_noise_does_not(gc_ms, heap):
+    job = Job(properties=asking(executor_instances=4))
+    for _ in range(12):
+        job.run(executor_run_time_ms=1000, gc_time_ms=150 if job.decide().size.heap_mib >= 8192 else gc_ms)
+    assert job.decide().size.heap_mib == heap
 
 
 def test_without_heap_metrics_only_the_count_shrinks():

@@ -85,17 +85,10 @@ class Auto:
 
     def _sizes(self) -> Iterator[Size]:
         asked, good, least = self.case.asked, self.case.last_good, self.least
-        top = max(least.heap_mib, good.heap_mib, asked.heap_mib)
+        top = max(good.heap_mib, asked.heap_mib)
         rungs = [heap for heap in LADDER if least.heap_mib < heap < top]
-        heaps = sorted(
-            {
-                least.heap_mib,
-                *rungs[:2],
-                *rungs[2 :: 1 + len(rungs) // 3],
-                max(least.heap_mib, good.heap_mib),
-                top,
-            }
-        )
+        proven = {run.size.heap_mib for run in self.case.similar}
+        heaps = sorted({max(least.heap_mib, heap) for heap in (0, top, good.heap_mib, *rungs[:3], *proven)})
         shapes = self._shapes()
         for heap in heaps:
             overhead = overhead_for(self.case, heap, self.outside_mib)
@@ -185,13 +178,13 @@ class Auto:
         elif self.cache_mib:
             yield f"Cached data needs {self.cache_mib:,.0f} MiB of storage memory across the executors."
         overhead = spelled(size.overhead_mib)
-        if self.outside_mib is not None and size.overhead_mib != asked.overhead_mib:
-            yield f"An executor held {self.outside_mib:,} MiB beside its heap, so overhead is {overhead}."
-        elif (
-            self.outside_mib
-            and self.least.heap_mib < size.heap_mib
-            and self.outside_mib > self.most.overhead_mib
-        ):
-            yield f"An executor held {self.outside_mib:,} MiB beside its heap, too much for overhead alone."
-        elif self.outside_mib is None and size.heap_mib < asked.heap_mib:
-            yield f"Memory beside the heap was not measured, so the overhead stays at {overhead}."
+        if self.outside_mib is None:
+            if size.heap_mib < asked.heap_mib:
+                yield f"Memory beside the heap was not measured, so the overhead stays at {overhead}."
+            return
+        held = f"An executor held {self.outside_mib:,} MiB beside its heap"
+        if self.least.heap_mib < size.heap_mib and self.outside_mib > self.most.overhead_mib:
+            yield f"{held}, too much for overhead alone."
+        elif size.overhead_mib != asked.overhead_mib:
+            halved = size.overhead_mib == self.case.last_good.overhead_mib // 2
+            yield f"{held}. Overhead is {overhead}{', since one step at most halves it' * halved}."

@@ -58,6 +58,8 @@ def decide(
     bound = binding(size, unbounded if cold and size == resolve(wish, unbounded) else limits)
     # A floor that a stronger limit cut short is still the reason for growing, so it comes first.
     floors = [limit for limit in limits if limit.name in ("recovery", "starved") and limit.presses_on(size)]
+    if floors and cold and cold.name == "min_runs":
+        reasons = []
     reasons = [*(limit.reason for limit in floors[-2:]), *reasons, *(limit.reason for limit in bound)]
     advice_only = _advice_only(case, size)
     bound_by = bound[0].name if bound else cold.name if cold else policy.strategy

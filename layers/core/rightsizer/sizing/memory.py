@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from statistics import median
 
 from rightsizer.sizing.case import Case, used
 from rightsizer.sizing.limits import Limit
@@ -20,8 +19,6 @@ LADDER = (
 SMALLEST_DRIVER_MIB = 2048
 RSS_MARGIN = 1.25
 CACHE_MARGIN = 1.3
-BUSY_GC = 0.2
-"""Of task time."""
 
 
 def rung(mib: float) -> int:
@@ -52,9 +49,6 @@ def heap_floor(case: Case) -> Limit:
             "peak heap", f"{seen}, which is too tight, so it gets {spelled(floor)}.", {"heap_mib": floor}
         )
 
-    if (highest := _peak_if_busy(case)) > peak:
-        peak = highest
-        seen += f", but GC is busy, so its peak of {peak:,} MiB on a larger heap counts"
     wanted, rule = max(
         (margin * peak * growth, f"{margin}× the peak"),
         (least, spelled(least)),
@@ -63,17 +57,6 @@ def heap_floor(case: Case) -> Limit:
     floor = min(heap, rung(wanted))
     result = f"gets {spelled(floor)}" if floor < heap else "goes no lower"
     return Limit("peak heap", f"{seen}. It never shrinks below {rule}, so it {result}.", {"heap_mib": floor})
-
-
-def _peak_if_busy(case: Case) -> int:
-    """A job that builds many objects fills its heap in bursts, which samples on a small heap can miss."""
-    usages = [used(run) for run in case.workload.like(case.evidence, case.workload.heaviest)]
-    if (
-        case.policy.rerunnable
-        or max(median(usage.gc_share for usage in part) for part in (usages, usages[-3:])) < BUSY_GC
-    ):
-        return 0
-    return max(usage.peak_heap_mib or 0 for usage in usages)
 
 
 def driver_floor(case: Case) -> Limit:

@@ -85,6 +85,8 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """When most executors had arrived."""
     curve: list[tuple[int, float]] = []
     """(slots, seconds in stages), from replaying the stage graph."""
+    unexplained: float = 0
+    """The share of the duration spent in stages beyond what the replay gives on the run's own slots."""
     gc_share: float = 0
     """Of task time."""
     spill_share: float = 0

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from rightsizer.sizing.size import slots_of
 
 SIGNIFICANT = 2
 """Standard errors. A smaller difference between measured times is taken for noise."""
+EMPTY, ROOMY = 0.3, 0.7
+"""A heap's peak, as a share of it."""
 NEAR = 1.15
 """Slot counts within this factor are judged together."""
 INPUT_DOUBT = 0.15
@@ -58,7 +60,7 @@ class Pace:
         """How many times longer tasks take on this heap than on the request's, from GC and spill."""
         heap = math.log2(size.heap_mib / size.cores)
         if heap not in self._drags:
-            own = math.log2(self.case.asked.heap_mib / self.case.asked.cores)
+            own = self._own_heap
             # A larger heap gets no credit, or it would pay for fewer executors after a recovery.
             self._drags[heap] = math.exp(max(0, self._friction(heap) - self._friction(own)))
         return self._drags[heap]
@@ -88,6 +90,17 @@ class Pace:
         return fixed / baseline, (replayed(run, slots, growth, 1 / drag) - fixed) / baseline
 
     @cached_property
+    def _own_heap(self) -> float:
+        """The request's log heap per core. If that has run out, the job is compared with twice as much."""
+        asked = self.case.asked
+        short = (
+            run for run in self.case.same_request if {"heap_oom", "gc_stall", "sigkill"} & set(run.trouble)
+        )
+        return math.log2(asked.heap_mib / asked.cores) + any(
+            run.size.heap_mib >= asked.heap_mib for run in short
+        )
+
+    @cached_property
     def _models(self) -> list[tuple[Run, float, float, float]]:
         """Recent runs nearest in input, with their growth, drag and replay on the request's size."""
         models = []
@@ -104,11 +117,12 @@ class Pace:
         """Friction at each heap per core that has run, smallest heap first. It never rises with the heap."""
         groups = defaultdict(list)
         for run in self.case.similar:
-            groups[math.log2(run.size.heap_mib / run.size.cores)].append(friction_of(run))
+            groups[math.log2(run.size.heap_mib / run.size.cores)].append(run)
         heaps, levels = sorted(groups), list[float]()
+        usual_gc = fmean(used(run).gc_share for run in groups[heaps[-1]]) if heaps else 0
         for heap in reversed(heaps):
             recent = groups[heap][-8:]
-            level = fmean(recent)
+            level = fmean(friction_of(run, _telling_gc(run, usual_gc)) for run in recent)
             # GC time is noisy in proportion to itself.
             levels.append(max(levels[-1], level * (1 - 0.15 / math.sqrt(len(recent)))) if levels else level)
         return heaps, levels[::-1]
@@ -121,7 +135,7 @@ class Pace:
             return float(np.interp(heap, heaps, levels))
         # Below what has run, the last rise is taken to continue.
         rise = levels[0] - float(np.interp(heaps[0] + 1, heaps, levels))
-        return levels[0] + (heaps[0] - heap) * max(rise, 0.25 * min(levels[0], 0.1))
+        return levels[0] + (heaps[0] - heap) * max(rise, 0.1 * min(levels[0], 0.1))
 
     def _surprise(self, slots: int) -> float:
         """How many times longer than its replay says the job has proved to take near `slots`."""
@@ -129,19 +143,28 @@ class Pace:
         if self.own_slots in (nearest, slots):
             return 1
         if nearest not in self._differences:
-            near = [
-                run
-                for run in self.case.similar
-                if NEAR > slots_of(run.size, run.request) / nearest > 1 / NEAR
-            ]
-            own = [run for run in self.case.evidence if slots_of(run.size, run.request) == self.own_slots]
-            difference, error = self.compare(near, self._nearest(own), friction=False) if own else (0, 0)
-            self._differences[nearest] = math.copysign(
-                max(0, abs(difference) - SIGNIFICANT * error), difference
-            )
+            self._differences[nearest] = self._missed(nearest)
         # A size between the request and the one that ran gets its share.
         share = math.log(slots / self.own_slots) / math.log(nearest / self.own_slots)
         return math.exp(self._differences[nearest] * min(1, max(0, share)))
+
+    def _missed(self, slots: int) -> float:
+        """What the replay missed on `slots`, where the job has run, in log duration."""
+
+        def near(runs: Iterable[Run], count: int, factor: float) -> list[Run]:
+            return [run for run in runs if factor >= slots_of(run.size, run.request) / count >= 1 / factor]
+
+        own = self._nearest(near(self.case.evidence, self.own_slots, 1))
+        if not own:
+            return 0
+        # Idle slots that the replay did not foresee show within a run, free of the noise in task times.
+        idle, own_idle = (
+            median(used(run).unexplained for run in runs[-10:])
+            for runs in (near(self.case.similar, slots, 1), own)
+        )
+        difference, error = self.compare(near(self.case.similar, slots, NEAR), own, friction=False)
+        measured = math.copysign(max(0, abs(difference) - SIGNIFICANT * error), difference)
+        return max(measured, idle - own_idle) if idle > own_idle else measured
 
     def compare(self, runs: Sequence[Run], others: Sequence[Run], friction: bool) -> tuple[float, float]:
         """The difference in log duration on the request's slots, and its standard error."""
@@ -174,9 +197,17 @@ class Pace:
         return slope, math.sqrt((squares + 2 * NOISE**2) / (len(times) - len(groups) + 2))
 
 
-def friction_of(run: Run) -> float:
+def friction_of(run: Run, gc_share: float | None = None) -> float:
     """The log of how much GC and spill lengthened the run's tasks."""
-    return -math.log(1 - min(0.9, used(run).gc_share + used(run).spill_share))
+    usage = used(run)
+    return -math.log(1 - min(0.9, (usage.gc_share if gc_share is None else gc_share) + usage.spill_share))
+
+
+def _telling_gc(run: Run, usual: float) -> float:
+    """Real runs' GC time varies twofold on a heap with room to spare, and says nothing on an empty one."""
+    usage = used(run)
+    filled = (usage.peak_heap_mib or run.size.heap_mib) / run.size.heap_mib
+    return usual if filled < EMPTY or (filled < ROOMY and usage.gc_share < 2 * usual) else usage.gc_share
 
 
 def _alike(size: Size, other: Size) -> bool:

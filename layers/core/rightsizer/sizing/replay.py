@@ -33,6 +33,13 @@ def stage_seconds(stages: Sequence[Stage], slots: Sequence[int]) -> Seconds:
     return total
 
 
+def busy_seconds(stages: Sequence[Stage]) -> float:
+    """The time during which some stage really was running."""
+    ran = sorted((stage for stage in stages if stage.task_ms), key=lambda stage: stage.submitted_s)
+    groups = (ran[group] for group in _overlapping(ran)) if ran else ()
+    return sum(max(map(_end, group)) - group[0].submitted_s for group in groups)
+
+
 def less_warm_up(stages: Sequence[Stage], slots: int) -> list[Stage]:
     """Takes out what each slot's first task spent on a cold JVM: that is paid once a slot, not shared out.
 

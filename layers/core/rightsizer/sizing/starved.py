@@ -7,13 +7,14 @@ from statistics import fmean
 from rightsizer.sizing.case import Case, used
 from rightsizer.sizing.cost import cost_of
 from rightsizer.sizing.limits import Limit
-from rightsizer.sizing.memory import BUSY_GC
 from rightsizer.sizing.model import Run, Size
 from rightsizer.sizing.pace import Pace
 from rightsizer.sizing.size import spelled
 
 TRIAL_RUNS = 2
 FULL_HEAP = 0.75
+BUSY_GC = 0.2
+"""Of task time."""
 
 
 def more_heap(case: Case, pace: Pace) -> Iterator[Limit]:

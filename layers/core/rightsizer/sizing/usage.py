@@ -8,7 +8,7 @@ from rightsizer.eventlog.profile import Executor, RunProfile
 from rightsizer.shaping.allocation import dynamic_settings
 from rightsizer.shaping.width import plan_width
 from rightsizer.sizing.model import Input, Request, Size, Usage
-from rightsizer.sizing.replay import less_warm_up, stage_seconds
+from rightsizer.sizing.replay import busy_seconds, less_warm_up, stage_seconds
 from rightsizer.sizing.size import MIB, is_dynamic, slots_per_executor, storage_mib
 
 SPILL_BYTES_PER_S = 200 * MIB
@@ -23,6 +23,7 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
     # An allocator that stayed under its bound would not have used a higher one.
     reach = executors * per_executor if dynamic and executors < size.executors else width
     fixed_s, curve = _curve(profile, executors, per_executor, reach)
+    duration_s = profile.duration_s or 0
     task_ms = profile.executor_run_time_ms or float("inf")
     return Usage(
         input=_input(profile),
@@ -32,6 +33,9 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
         fixed_s=fixed_s,
         ready_s=0 if dynamic else round(min(fixed_s, ready_after(profile, executors) or 0), 1),
         curve=curve,
+        unexplained=round(
+            (busy_seconds(profile.stages) + fixed_s - duration_s) / (duration_s or math.inf), 3
+        ),
         gc_share=round(min(1, (profile.gc_time_ms or 0) / task_ms), 3),
         spill_share=round(_spill_share(profile), 3),
         disk_mib=((profile.shuffle_write_bytes or 0) + (profile.disk_spill_bytes or 0)) // MIB,
