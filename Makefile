@@ -10,9 +10,9 @@ setup: .venv/.local
 demo: node .venv/.local
 	@$(BIN)/rightsizer demo
 
-test: node .venv/.dev
+test: node .venv/.dev .venv/.airflow
 	@command -v java >/dev/null || echo "Java is not installed: the tests on real Spark are skipped."
-	$(BIN)/pytest -q --numprocesses 2
+	AIRFLOW_PYTHON=$(CURDIR)/.venv/airflow/bin/python $(BIN)/pytest -q --numprocesses 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -25,8 +25,10 @@ reference: .venv/.local
 
 # The layer is pinned for the oldest Python, so that tests can load its twin on any.
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate pyproject.toml --all-extras --group dev \
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate pyproject.toml --extra all --group dev \
 		--universal --python-version 3.11 -o requirements.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate pyproject.toml --extra local --extra airflow \
+		--universal --python-version 3.11 -o tests/team/airflow-requirements.txt
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate $(LAYER).in --only-binary :all: \
 		--python-version 3.11 --python-platform aarch64-manylinux_2_28 -o $(LAYER).txt
 
@@ -47,4 +49,11 @@ $(BIN)/uv:
 .venv/.dev: .venv/.local
 	@echo "Installing the test tools ..."
 	@$(INSTALL) --editable ".[all]" --group dev
+	@touch $@
+
+.venv/.airflow: pyproject.toml tests/team/airflow-requirements.txt | $(BIN)/uv
+	@echo "Installing Airflow, in an environment of its own ..."
+	@$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/airflow
+	@$(BIN)/uv pip install --quiet --python .venv/airflow --constraint tests/team/airflow-requirements.txt \
+		--editable ".[local,airflow]"
 	@touch $@
