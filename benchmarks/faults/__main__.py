@@ -1,5 +1,6 @@
 """Runs seeds until enough executions have ended. Exits with 1 if an invariant broke."""
 
+import gc
 import itertools
 import sys
 import time
@@ -10,9 +11,10 @@ import click
 from benchmarks.faults.episode import play
 from benchmarks.faults.faults import CALL_FAULTS
 from benchmarks.faults.guards import GUARDS
+from rightsizer_functions.invocation import logger
 
 _TRIGGERS = 200
-_SEEDS_PER_FLOW = 10
+_SEEDS_PER_FLOW = 15
 _SEEDS_PER_GUARD = 10
 
 
@@ -21,6 +23,9 @@ _SEEDS_PER_GUARD = 10
 @click.option("--seed", "first", default=0, help="The first seed. With --executions 1, it repeats that one.")
 @click.option("--guards", is_flag=True, help="Remove each guard in turn, and expect a broken invariant.")
 def main(executions: int, first: int, guards: bool) -> None:
+    # Both only save time.
+    logger.setLevel("WARNING")
+    gc.set_threshold(100_000)
     results = [_is_missed(name, first) for name in GUARDS] if guards else [_campaign(executions, first)]
     print(f"{time.process_time():.0f} CPU-seconds")
     sys.exit(not all(results))
@@ -36,6 +41,7 @@ def _campaign(executions: int, first: int) -> bool:
         struck |= episode.struck
         broken += len(episode.broken)
         ended = sum(count for name, count in counts.items() if name.startswith("execution: "))
+        print(f"seed {seed}: {ended:,} executions so far", file=sys.stderr)
         if ended >= executions:
             break
     for name, count in sorted(counts.items()):

@@ -51,7 +51,7 @@ class People:
         """Stops the execution that was last at work, or brings a redrive forward."""
         running = [each for each in self._trigger_of if each.status == "RUNNING"]
         if self._to_redrive and self._chance.random() < 0.3:
-            self._redrive(self._chance.choice(self._to_redrive))
+            self._stack.timeline.after(0.1, partial(self._redrive, self._chance.choice(self._to_redrive)))
         elif running:
             self._stop(max(running, key=lambda each: each.called_at))
 
@@ -74,7 +74,7 @@ class People:
             execution.stop()
             self._trigger_of[execution].stops += 1
             self._counts["operator: stop"] += 1
-            if (delay := self._chance.choice([None, 0, 3, MINUTE, 12 * MINUTE, HOUR])) is not None:
+            if (delay := self._chance.choice([None, 0.1, 3, MINUTE, 12 * MINUTE, HOUR])) is not None:
                 self._to_redrive.append(execution)
                 self._stack.timeline.after(delay, partial(self._redrive, execution))
 

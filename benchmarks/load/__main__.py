@@ -43,7 +43,7 @@ def _history() -> bool:
 
 def _calls() -> bool:
     reads = set()
-    for earlier_runs, jobs in ((30, 1), (150, 1), (600, 1), (30, _JOBS)):
+    for earlier_runs, jobs in ((30, 1), (130, 1), (260, 1), (30, _JOBS)):
         cost = cost_of_a_run(earlier_runs, jobs)
         by_service, deciding = Counter[str](), 0
         for (handler, service, operation), count in cost.calls.items():

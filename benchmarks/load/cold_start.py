@@ -1,6 +1,5 @@
 """Each handler's import time and resident memory, in a fresh interpreter. Nothing is called."""
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,6 @@ from pathlib import Path
 from benchmarks.faults.episode import assembly
 from benchmarks.load.fleet import fleet
 
-_REPEATS = 3
 _PROGRAM = """
 import importlib, sys, time
 started = time.process_time()
@@ -28,7 +26,7 @@ print(imported - started, time.process_time() - imported, int(peak.split()[1]) /
 
 def cold_starts(jobs: int) -> Iterator[tuple[str, float, float, float, int]]:
     """The handler, CPU-seconds to import it and to make six clients and read the configuration, then the
-    peak MiB and the function's MiB. Each is a median."""
+    peak MiB and the function's MiB."""
     resources = assembly().template["Resources"].values()
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "config.json")
@@ -36,6 +34,5 @@ def cold_starts(jobs: int) -> Iterator[tuple[str, float, float, float, int]]:
         for function in (each["Properties"] for each in resources if each["Type"] == "AWS::Lambda::Function"):
             module = function["Handler"].removesuffix(".handler")
             command = [sys.executable, "-c", _PROGRAM, module, str(settings)]
-            samples = [map(float, subprocess.check_output(command).split()) for _ in range(_REPEATS)]
-            importing, preparing, peak = map(statistics.median, zip(*samples, strict=True))
+            importing, preparing, peak = map(float, subprocess.check_output(command).split())
             yield module.rpartition(".")[2], importing, preparing, peak, function["MemorySize"]

@@ -84,19 +84,24 @@ def _settle(token: str, now: datetime) -> None:
     if run is None:
         if status != "RUNNING" and now - (attempt.launched_at or attempt.created_at) > _QUIET:
             release_probe(attempt.job, token)
-            # A redrive may have launched it since it was read.
-            record.revise(lambda known: known if known and known != attempt else replace(attempt, open=False))
+            _close(attempt)
     elif run["state"] in runs.ENDED:
         if attempt.task_token:
             wake(attempt.task_token, ending_of(run))
         if status != "RUNNING" or now - run.get("finishedAt", run["createdAt"]) > _QUIET:
             record_later(attempt.cluster, run["id"])
-            record.change(open=False, run_id=run["id"])
+            _close(attempt)
     elif status in ("ABORTED", "TIMED_OUT"):
         record.change(stopped=True, run_id=run["id"])
         runs.cancel(run)
     elif now - run["createdAt"] > _timeout(attempt):
         runs.cancel(run)
+
+
+def _close(attempt: Attempt) -> None:
+    """Unless a redrive has launched it again since it was read."""
+    closed = replace(attempt, open=False)
+    attempt_record(attempt.token).revise(lambda known: known if known and known != attempt else closed)
 
 
 def _is_overdue(attempt: Attempt, now: datetime) -> bool:
