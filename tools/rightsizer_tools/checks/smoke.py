@@ -35,7 +35,7 @@ def tiny_request(cluster: str, role: str, release: str, name: str) -> JobRequest
     """The heap is set twice, to see which setting wins."""
     driver = {
         "entryPoint": "local:///usr/lib/spark/examples/src/main/python/pi.py",
-        "entryPointArguments": ["200"],
+        "entryPointArguments": ["40"],
         "sparkSubmitParameters": "--conf spark.executor.instances=1 --conf spark.executor.memory=1g",
     }
     defaults = {"classification": "spark-defaults", "properties": {"spark.executor.memory": "2g"}}

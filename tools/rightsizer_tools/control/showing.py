@@ -37,7 +37,8 @@ def print_grown(sizes: Sequence[JobSize]) -> None:
         return
     rows = [(each.job, describe(each.requested), describe(each.size)) for each in sizes]
     print_table(("Job", "Asks for", "Was given"), rows, "Relying on having been grown")
-    say("As written, they may fail. To give one its size, add this to its sparkSubmitParameters:")
+    say("As written, they may fail. To give one its size, end its sparkSubmitParameters with this,")
+    say("and remove any flag that would beat it, such as --executor-memory or --num-executors:")
     for each in sizes:
         say(f"  {each.job}: {' '.join(f'--conf {key}={value}' for key, value in each.conf.items())}")
 
