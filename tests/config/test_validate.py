@@ -46,6 +46,12 @@ def test_the_example_is_valid(cli, edited):
         ('"{{ date }}"', "{{ date }}", "Put quotes around"),
         ("    timezone:", "    schedule: rate(1 day)\n    timezone:", "schedule is given twice"),
         ("    timezone:", "\ttimezone:", "line 14"),
+        ("\n      rerunnable: true", " {mode:off}", "line 15: a key in { } has no value"),
+        ("max_slowdown: 10%", "bounds: {max: {executors: 1,000}}", "write numbers without commas"),
+        ("policy:\n      rerunnable", "rerunnable", "jobs.pi.rerunnable: indent it under `policy:`"),
+        ("version: 1", "mode: shadow", "mode: indent it under `defaults:`"),
+        ("    timezone:", "\ttimezone:", "Indent with spaces"),
+        ("version: 1", "version:\u00a01", "a plain space follows each colon"),
         ("version: 1", "version: 2", "Upgrade Rightsizer"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,11 +18,11 @@ def mistakes_in(error: ValidationError, model: type[BaseModel]) -> Iterator[str]
     for detail in error.errors():
         *path, last = detail["loc"] or ("the top level",)
         if detail["type"] == "extra_forbidden":
-            fix = f"unknown key; {did_you_mean(str(last), _keys_at(model, path))}"
+            fix = _unknown_key(str(last), _models_at(model, path))
         elif detail["type"] == "missing":
             fix = "this key is required; add it"
         elif detail["type"] in ("model_type", "dict_type"):
-            fix = "write it as indented `key: value` lines"
+            fix = "write it as indented `key: value` lines, with a space after each colon"
         elif detail["type"] == "list_type":
             fix = "write it as a list, such as [one, two]"
         else:
@@ -30,12 +30,23 @@ def mistakes_in(error: ValidationError, model: type[BaseModel]) -> Iterator[str]
         yield f"{'.'.join(str(part) for part in (*path, last) if part != '[key]')}: {fix}"
 
 
-def _keys_at(model: type[BaseModel], path: Sequence[Any]) -> list[str]:
+def _unknown_key(key: str, models: list[type[BaseModel]]) -> str:
+    fields = {name: field for each in models for name, field in each.model_fields.items()}
+    homes = [
+        f"`{name}:`"
+        for name, field in fields.items()
+        if get_origin(field.annotation) is not dict
+        and any(key in inner.model_fields for inner in models_in(field.annotation))
+    ]
+    return f"indent it under {' or '.join(homes)}" if homes else f"unknown key; {did_you_mean(key, fields)}"
+
+
+def _models_at(model: type[BaseModel], path: Sequence[Any]) -> list[type[BaseModel]]:
     models = [model]
     for part in path:
         fields = [each.model_fields[part] for each in models if part in each.model_fields]
         models = [inner for field in fields for inner in models_in(field.annotation)] or models
-    return [key for each in models for key in each.model_fields]
+    return models
 
 
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:

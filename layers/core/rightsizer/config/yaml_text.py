@@ -10,6 +10,15 @@ from rightsizer.errors import BadInput
 MAX_BYTES = 20_000_000
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 40
+_NO_VALUE = (
+    "a key in { } has no value. Put a space after each colon, write numbers without commas, "
+    "and quote text that holds a comma"
+)
+_HINTS = {
+    "unhashable": "Put quotes around a value that starts with {{.",
+    "'\\t'": "Indent with spaces, not tabs.",
+    "mapping values": "Check the indentation, and that a plain space follows each colon, here and above.",
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -43,9 +52,16 @@ def _check_shape(root: yaml.Node) -> None:
                     raise yaml.MarkedYAMLError(
                         problem=f"{key.value} is given twice", problem_mark=key.start_mark
                     )
+                if node.flow_style and isinstance(key, yaml.ScalarNode) and _is_blank(child):
+                    # To YAML, `{mode:off}` and the end of `{max: 1,600}` are keys with no value.
+                    raise yaml.MarkedYAMLError(problem=_NO_VALUE, problem_mark=key.start_mark)
                 seen.add(str(key.value))
                 pending.append((child, depth + 1))
     raise yaml.MarkedYAMLError(problem=f"it expands to more than {MAX_VALUES:,} values")
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    return node.tag.endswith(":null") and not node.value
 
 
 def parse_yaml(text: bytes | str, source: str) -> Any:
@@ -54,7 +70,7 @@ def parse_yaml(text: bytes | str, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         # Not str(error): that quotes the line, which may hold a secret.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Put quotes around a value that starts with {{." if "unhashable" in str(error.problem) else ""
+        hint = next((f" {fix}" for sign, fix in _HINTS.items() if sign in str(error.problem)), "")
         raise BadInput(f"{source}{line}: {error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise BadInput(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
