@@ -115,3 +115,17 @@ def test_s3():
             assert [run.failure for run in logs.load_profiles([f"s3://bucket/{source}"])] == ["driver_oom"]
         assert len(logs.load_profiles(["s3a://bucket/plain/app-"])) == 2
     client.cache_clear()
+
+
+def test_a_tar_of_logs_is_not_read_as_one_run(cli, tmp_path):
+    (tmp_path / "logs").mkdir()
+    for app_id in ("app-1", "app-2"):
+        (tmp_path / "logs" / app_id).write_bytes(Log(app_id=app_id).job().end().text)
+    result = cli("profile", shutil.make_archive(tmp_path / "all", "gztar", tmp_path / "logs"))
+    assert result.exit_code == 2 and "tar archive. Unpack it" in result.stderr
+
+
+def test_joined_logs_are_not_read_as_one_run(cli, tmp_path):
+    (tmp_path / "both").write_bytes(b"".join(Log(app_id=name).job().end().text for name in ("a-1", "a-2")))
+    result = cli("profile", tmp_path / "both")
+    assert result.exit_code == 2 and "joined together" in result.stderr

@@ -61,7 +61,7 @@ def _print_runs(runs: list[RunProfile]) -> None:
             [
                 run.app_name or run.app_id or "unknown",
                 f"{run.started_at:%Y-%m-%d %H:%M}" if run.started_at else "unknown",
-                (run.failure or run.outcome) + ("" if run.whole else "*"),
+                run.outcome + (f": {run.failure}" if run.failure else "") + ("" if run.whole else "*"),
                 _time(run.duration_s),
                 _bytes(run.peak_heap_bytes),
             ]
@@ -105,6 +105,7 @@ def _print_run(run: RunProfile) -> None:
         columns = ["Stage", "Tasks", "Task time", "Median", "Longest", "Input", "Shuffle", "Spill"]
         out.print()
         print_table(columns, map(_stage_row, heaviest), title="Heaviest stages")
+        out.print("Median and longest include a task's start-up, which task time leaves out.")
     if run.peak_heap_bytes is None and run.tasks:
         out.print("To measure memory, run with:")
         out.print("  --conf spark.eventLog.logStageExecutorMetrics=true")

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from operator import attrgetter
 
+from rightsizer.errors import BadInput
 from rightsizer.eventlog import environment, events
 from rightsizer.eventlog.cache import Cache
 from rightsizer.eventlog.executors import Executors, Process, most_at_once
@@ -36,6 +37,8 @@ class Application:
         self._version = event.spark_version
 
     def start(self, event: events.ApplicationStart) -> None:
+        if self._start.app_id and event.app_id not in (None, self._start.app_id):
+            raise BadInput("it holds several applications' logs joined together. Give each as its own file")
         self._start = event
         self._timeline.start = self._timeline.at(event.timestamp)
 

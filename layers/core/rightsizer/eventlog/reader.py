@@ -86,6 +86,8 @@ def _read(log: Log, report: Report | None, zip_allowance: Allowance | None) -> l
                     return _read_zip(log, magic, stream, report)
                 pieces = allowance.spend(decompress(magic, stream))
                 head = _head(pieces)
+                if head[257:262] == b"ustar":
+                    raise NotALog("it is a tar archive. Unpack it, and give the folder")
                 if len(log.parts) == 1 and not _EVENT.search(head):
                     return _read_other(head, pieces)
                 for lines in allowance.lines(chain([head], pieces)):
