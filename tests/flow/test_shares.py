@@ -125,3 +125,12 @@ def test_mistakes_in_a_flow_are_named(shares, change, message):
 
 def test_a_flow_starts_in_shadow_mode():
     assert Flow.model_validate(PAPER).mode == "shadow"
+
+
+def test_a_month_written_as_1m_is_refused(shares):
+    result = shares(PAPER | {"budget": {"amount": 400, "per": "1m"}})
+    assert result.exit_code == 2 and "write a month as 30d" in result.stderr
+
+
+def test_a_point_of_another_budget_comes_with_that_budget(shares):
+    assert "Set the budget's amount to 0.9." in shares(PAPER, "--budget", 0.9, "--pick", 1).stdout

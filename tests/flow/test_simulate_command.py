@@ -69,6 +69,8 @@ def test_a_trace_is_read_as_people_export_it(simulate, text):
         ("time,demand\n1,5\n2,-4", "negative"),
         ("time,a,b\n1,5,6", "--column, from: a, b"),
         ("time,demand\n2026-01-01,5\nsoon,6", "line 3: 'soon' is not a date"),
+        ("time,stream,value\n1,a,5\n2,a,5\n2,b,90", "line 4 repeats a time with another 'stream'"),
+        ("time,demand\n2026-01-01,1.2 K", "without units"),
         ("time,demand\n1,5\n1,6\n2,5\n2,7", "more than once"),
     ],
 )
@@ -101,3 +103,18 @@ def test_it_plots_and_explains(simulate, tmp_path):
     result = simulate(table(), "--service", "kinesis", "--plot", tmp_path / "plot.svg")
     assert "halve or double" in " ".join(result.stdout.split())
     assert "of demand unserved" in (tmp_path / "plot.svg").read_text()
+
+
+def test_a_plot_needs_its_folder(simulate, tmp_path):
+    result = simulate(table(), "--plot", tmp_path / "missing/plot.png")
+    assert result.exit_code == 2 and "no folder" in result.stderr
+
+
+def test_a_ration_follows_the_times_where_rows_are_left_out(simulate):
+    """Ten minutes of each day, and each day needs another size."""
+    rows = [f"{day * 1440 + minute},{1000 * 1.5**day}" for day in range(16) for minute in range(10)]
+    text = "\n".join(["minute,demand", *rows])
+    capacity = json.loads(simulate(text, "--service", "kinesis", "--json").stdout)["capacity"]
+    assert len(capacity) == 160
+    assert capacity[-1] >= 10 * 1.5**15
+    assert "leaves out 21,450 rows" in simulate(text).stdout

@@ -17,6 +17,7 @@ from rightsizer.flow.services import SERVICES, ServiceName
 from rightsizer.flow.settings import Flow
 from rightsizer.flow.simulation import simulate
 from rightsizer.settings import Share
+from rightsizer_tools.cli.target import config_option
 from rightsizer_tools.cli.terminal import json_option, out, print_json, print_table, printable
 from rightsizer_tools.flows.front import pareto_front
 from rightsizer_tools.flows.plot import save_plot, sparkline
@@ -28,7 +29,6 @@ _UNITS = click.IntRange(1, 10**15)
 _decimal = click.option(
     "--decimal", type=click.Choice([".", ","]), help="The CSV's decimal mark, if unclear."
 )
-_config = click.option("--config", "config_path", default="rightsizer.yaml", show_default=True)
 
 
 def _target(context: click.Context, option: click.Parameter, text: str) -> float:
@@ -46,7 +46,7 @@ def _positive(context: click.Context, option: click.Parameter, value: float | No
     return value
 
 
-def _flow(config_path: str, name: str | None) -> tuple[str, Flow]:
+def _flow(config_path: Path, name: str | None) -> tuple[str, Flow]:
     flows = load_config(config_path).flows
     name = name or (next(iter(flows)) if len(flows) == 1 else "")
     if name not in flows:
@@ -115,7 +115,8 @@ def simulate_trace(
     control = replace(control, high=high or control.high)
     if control.low > control.high:
         raise BadInput(f"--min is above the most units, {control.high:,}.")
-    replay = simulate(demand.tolist(), control, step_s, float(trace.times[0]), initial)
+    slots = trace.slots()
+    replay = simulate(demand.tolist(), control, step_s, initial=initial, times=trace.times.tolist())
     if plot:
         save_plot(replay, step_s, plot)
     if as_json:
@@ -126,6 +127,8 @@ def simulate_trace(
     top = max(np.nanmax(demand), max(replay.capacity))
     out.print(f"demand   {sparkline(demand, top)}\ncapacity {sparkline(np.array(replay.capacity), top)}\n")
     out.print(f"{len(demand):,} rows, {step_s:g} s apart, and {len(replay.resizes):,} resizes.")
+    if left_out := int(slots[-1]) + 1 - len(np.unique(slots)):
+        out.print(f"The trace leaves out {left_out:,} rows, which count towards no figure.")
     out.print(
         f"{replay.mean_units:,.1f} units on average; perfect foresight needs {replay.ideal_units:,.1f}."
     )
@@ -140,11 +143,11 @@ def simulate_trace(
     "--days", type=click.IntRange(1, 14), default=7, show_default=True, help="Of CloudWatch history."
 )
 @click.option("--max-lag", type=click.IntRange(0, 1000), default=15, show_default=True, help="In readings.")
-@_config
+@config_option
 @_decimal
 @json_option
 def dependencies(
-    source: str | None, days: int, max_lag: int, config_path: str, decimal: str | None, as_json: bool
+    source: str | None, days: int, max_lag: int, config_path: Path, decimal: str | None, as_json: bool
 ) -> None:
     """Fit each layer against the others, from CloudWatch or from a CSV with a column for each."""
     flow = None
@@ -187,9 +190,11 @@ def _constraint(fit: Dependency, flow: Flow) -> str:
     "--budget", type=float, callback=_positive, help="Try this amount in place of the configured one."
 )
 @click.option("--pick", type=click.IntRange(1), help="Print the lines that choose this point.")
-@_config
+@config_option
 @json_option
-def shares(name: str | None, budget: float | None, pick: int | None, config_path: str, as_json: bool) -> None:
+def shares(
+    name: str | None, budget: float | None, pick: int | None, config_path: Path, as_json: bool
+) -> None:
     """List the best ways to share a flow's budget between its layers."""
     name, flow = _flow(config_path, name)
     if not flow.budget:
@@ -214,7 +219,9 @@ def shares(name: str | None, budget: float | None, pick: int | None, config_path
         print_json(document | chosen | {"in_force": flow.ceilings()})
         return
     if pick:
-        out.print(f"Add these to the layers of {name} in {printable(config_path)}, and deploy:")
+        if space.budget != flow.budget.amount:
+            out.print(f"Set the budget's amount to {space.budget:.12g}.")
+        out.print(f"Add these to the layers of {name} in {printable(str(config_path))}, and deploy:")
         for layer, units in zip(space.names, front[pick - 1], strict=True):
             out.print(f"  {layer}:\n    share: {units}")
         return

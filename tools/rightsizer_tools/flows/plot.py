@@ -10,7 +10,7 @@ from rightsizer.flow.simulation import Replay
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
-def sparkline(values: np.ndarray, top: float, width: int = 72) -> str:
+def sparkline(values: np.ndarray, top: float, width: int = 70) -> str:
     """One character for the peak of each stretch."""
     stretches = np.array_split(np.nan_to_num(values), min(width, len(values)))
     return "".join(_BARS[int(np.ceil(min(part.max() / (top or 1), 1) * 8))] for part in stretches)
@@ -21,6 +21,8 @@ def save_plot(replay: Replay, step_s: float, path: Path) -> None:
 
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BadInput("--plot takes a file name that ends in .png, .svg or .pdf")
+    if not path.parent.is_dir():
+        raise BadInput(f"--plot: there is no folder {path.parent}")
     hours = np.arange(len(replay.capacity)) * step_s / 3600
     figure = Figure(figsize=(12, 4.5), layout="constrained")
     axes = figure.subplots()

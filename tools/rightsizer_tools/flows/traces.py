@@ -42,11 +42,16 @@ class Trace:
             raise BadInput(f"choose the demand with --column, from: {', '.join(self.columns)}")
         return self.columns[found[0]]
 
+    def slots(self, measures: int = 1) -> np.ndarray:
+        """For each row, the steps since the first."""
+        slots = np.rint((self.times - self.times[0]) / self.step_s)
+        if slots[-1] * measures > MAX_STEPS:
+            raise BadInput(f"the times span more than {MAX_STEPS:,} readings of {self.step_s:g} s")
+        return np.asarray(slots.astype(int))
+
     def evenly_spaced(self) -> dict[str, np.ndarray]:
         """The columns with NaN for the rows that were left out."""
-        slots = np.rint((self.times - self.times[0]) / self.step_s).astype(int)
-        if slots[-1] * len(self.columns) > MAX_STEPS:
-            raise BadInput(f"the times span more than {MAX_STEPS:,} readings of {self.step_s:g} s")
+        slots = self.slots(len(self.columns))
         spaced = {name: np.full(slots[-1] + 1, np.nan) for name in self.columns}
         for name, values in self.columns.items():
             spaced[name][slots] = values
@@ -70,7 +75,10 @@ def _parse(text: str, decimal: str | None) -> Trace:
     rows = [row for row in _rows(text, delimiter) if not _SUMMARY.match(next(filter(None, row[1])))]
     data = [index for index, (_, row) in enumerate(rows[:200]) if _is_data(row)]
     if not data:
-        raise BadInput("found no rows with a time and a number, such as 2026-01-31 09:00,1250")
+        raise BadInput(
+            "found no rows with a time and a number, such as 2026-01-31 09:00,1250. "
+            "Export numbers without units"
+        )
     first = data[0]
     while first and cells.is_time(rows[first - 1][1][0]):  # Opening rows may lack their readings.
         first -= 1
@@ -103,7 +111,22 @@ def _parse(text: str, decimal: str | None) -> Trace:
         raise BadInput(
             "most times appear more than once; export one row for each time, with seconds if needed"
         )
+    for name in [name for name in table if name not in columns]:
+        _check_one_series(name, table[name], times, lines)
     return Trace(times[order], columns)
+
+
+def _check_one_series(name: str, labels: list[str], times: np.ndarray, lines: list[int]) -> None:
+    """Rows of two streams, read as one, would be a demand that leaps between them."""
+    if any(map(cells.is_number, labels)):
+        return
+    seen: dict[float, str] = {}
+    for time, label, line in zip(times.tolist(), labels, lines, strict=True):
+        if label and seen.setdefault(time, label) != label:
+            raise BadInput(
+                f"line {line} repeats a time with another {name[:40]!r}; "
+                "export one series, or give each its own column"
+            )
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:

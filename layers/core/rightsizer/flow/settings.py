@@ -117,6 +117,12 @@ class Budget(Settings):
     per: Seconds = 86400
     """The time window."""
 
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        if self.per < 3600:  # `1m`, meant as a month, would lift the budget 43,200-fold.
+            raise ValueError("per takes 1h or more; m is minutes, so write a month as 30d")
+        return self
+
 
 class Flow(Settings):
     """A stream, a compute tier and a table that are sized together."""

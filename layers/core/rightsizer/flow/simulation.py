@@ -44,8 +44,12 @@ def simulate(
     start: float = 0,
     initial: int | None = None,
     controller: Controller | None = None,
+    times: Sequence[float] | None = None,
 ) -> Replay:
-    """A decision made at one row knows the rows before it, and is in service `control.lag_s` later."""
+    """A decision made at one row knows the rows before it, and is in service `control.lag_s` later.
+
+    `times` are the rows' own, where they may not be evenly spaced.
+    """
     lag, period = round(control.lag_s / step_s), max(round(control.period_s / step_s), 1)
     if controller is None:
         controller = Auto(Forecaster(step_s, lag + period)) if control.controller == "auto" else Adaptive()
@@ -55,7 +59,7 @@ def simulate(
     under_way: deque[tuple[int, int]] = deque()
     capacity, resizes, reading = [], [], None
     for row, value in enumerate(demand):
-        now = start + row * step_s
+        now = times[row] if times else start + row * step_s
         if under_way and under_way[0][0] <= row:
             serving = under_way.popleft()[1]
         if reading and row % period == 0 and not (control.ration.exclusive and under_way):
