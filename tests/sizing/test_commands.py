@@ -100,8 +100,9 @@ def test_a_log_without_metrics_is_told_how_to_get_them(ask, tmp_path):
 
 
 def test_a_far_larger_input_gets_at_least_the_request(ask, recorded):
-    [advice] = ask("recommend", recorded / "heap/join/4096m.zstd", "--min-runs", 1, "--input-bytes", 10**10)
+    [advice] = ask("recommend", recorded / "heap/join/4096m.zstd", "--min-runs", 1, "--input-bytes", "10GB")
     assert (advice["action"], advice["conf"]["spark.executor.memory"]) == ("grow", "8g")
+    assert "too tight" in advice["reasons"][0] and "upper bound is 8g" in " ".join(advice["reasons"])
 
 
 def test_predict_follows_a_real_sweep(ask, recorded):
@@ -111,6 +112,12 @@ def test_predict_follows_a_real_sweep(ask, recorded):
         time = ask("predict", *(sweep / f"{count}.zstd" for count in logs), "--executors", executors)
         assert time["duration_s"] == pytest.approx(took, rel=0.15)
         assert time["low_s"] < took < time["high_s"] < 2.1 * time["low_s"]
+
+
+def test_predict_stays_sane_far_from_what_ran(ask, recorded):
+    assert ask("predict", recorded / "executors/funnel", "--executors", 1000)["duration_s"] < 120
+    empty = ask("predict", recorded / "heap/join/8192m.zstd", "--executors", 2, "--input-bytes", 0)
+    assert 1 < empty["low_s"] < empty["high_s"] < 62
 
 
 def test_predict_allows_for_a_cache_that_stops_fitting(ask, tmp_path):
@@ -136,7 +143,8 @@ def test_backtest_uses_only_the_past(cli, ask, tmp_path):
     ("arguments", "message"),
     [
         (("recommend", "heap/join", "--min-runs", 0), "--min-runs"),
-        (("recommend", "heap/join", "--deadline", "soon"), "--deadline"),
+        (("recommend", "heap/join", "--deadline", 45), "45m"),
+        (("recommend", "heap/join", "--input-bytes", "lots"), "10GB"),
         (("backtest", "heap/join", "--max-slowdown", 20), "20%"),
         (("predict", "heap", "--executors", 2), "5 jobs"),
         (("predict", "failures/python-exception.zstd", "--executors", 2), "failed"),

@@ -132,7 +132,12 @@ def test_overhead_follows_sparks_rules(properties, python, overhead):
 
 
 @pytest.mark.parametrize(
-    "rules", [{"pins": {"heap": 4}}, {"bounds": {"min": {"heap": "4g"}, "max": {"heap": "2g"}}}]
+    "rules",
+    [
+        {"pins": {"heap": 4}},
+        {"pins": {"heap": "16g"}, "largest_pod": {"memory": "8g"}},
+        {"bounds": {"min": {"heap": "4g"}, "max": {"heap": "2g"}}},
+    ],
 )
 def test_a_policy_that_cannot_be_meant_is_refused(rules):
     with pytest.raises(ValidationError):

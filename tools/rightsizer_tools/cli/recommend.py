@@ -16,6 +16,7 @@ from rightsizer_tools.cli.sizing_options import input_option, logs_argument, pol
 from rightsizer_tools.cli.terminal import json_option, out, print_json, printable
 from rightsizer_tools.logs import load_profiles
 
+DEFAULT_NAMES = {"spark shell", "pysparkshell", "pyspark-shell", "databricks shell", "zeppelin", "unnamed"}
 METRICS = {
     "spark.eventLog.logStageExecutorMetrics": "true",
     "spark.executor.metrics.pollingInterval": "1s",
@@ -65,6 +66,11 @@ def advise(job: str, runs: list[Run], policy: Policy, input_bytes: int | None) -
     if last.usage and last.usage.curve and not last.usage.peak_heap_mib and not last.usage.local:
         conf = METRICS | conf
         reasons = [*reasons, "The last log has no memory peaks, so the settings switch executor metrics on."]
+    if job.lower() in DEFAULT_NAMES and len(runs) > 1:
+        reasons = [
+            f"{job} is a default name, so these runs may be unrelated. Pass only one job's logs.",
+            *reasons,
+        ]
     return Advice(
         job=job,
         action=decision.action,

@@ -4,17 +4,28 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
-from pydantic import ValidationError
+from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from rightsizer.errors import BadInput
 from rightsizer.sizing.policy import Policy
 
+
+def _bytes(text: str) -> int:
+    try:
+        amount = int(TypeAdapter(ByteSize).validate_python(text))
+    except (ValidationError, OverflowError):
+        amount = -1
+    if not 0 <= amount <= 10**18:
+        raise click.BadParameter("write a number of bytes, or a size such as 10GB or 288MiB")
+    return amount
+
+
 logs_argument = click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 input_option = click.option(
     "--input-bytes",
-    type=click.IntRange(min=0, max=10**18),
-    metavar="N",
-    help="The next run's input, as `profile` counts it. By default it is forecast from the logs.",
+    type=_bytes,
+    metavar="SIZE",
+    help="The next run's input as `profile` counts it, in bytes or as 10GiB. Default: a forecast.",
 )
 
 
@@ -38,8 +49,6 @@ def policy_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def policy_from(options: Mapping[str, Any]) -> Policy:
     given = {key: value for key, value in options.items() if value is not None}
-    if given.get("deadline", "").isdecimal():
-        given["deadline"] += "s"
     try:
         return Policy(**given)
     except ValidationError as error:

@@ -64,7 +64,7 @@ class Auto:
         ]
 
         strict = self.budget - HEADROOM * abs(self.budget)
-        fast_enough = max(strict, min(option.slowdown for option in options) + 1e-3)
+        fast_enough = max(strict, min(option.slowdown for option in options))
         best = min((option for option in options if option.slowdown <= fast_enough), key=self._rank)
         if (
             self._fits(stay.size)
@@ -164,6 +164,8 @@ class Auto:
         if best.size == self.case.asked:
             return f"No other safe size is predicted to cost less and keep {allowed}."
         change = best.cost / (self._cost(self.case.asked, 0) or math.inf) - 1
+        if change > 0 and not policy.deadline:
+            return f"{size} is the cheapest within the limits: {change:.0%} dearer than the request."
         cost = f"{abs(change):.0%} {'less' if change <= 0 else 'more'}"
         return f"{size} is predicted to cost {cost} than the request and run {speed}, within {allowed}."
 
@@ -173,6 +175,9 @@ class Auto:
             yield f"The plan can fill only {last.width} of the request's {self.pace.own_slots} task slots."
         if (drag := self.pace.drag(size)) > 1.02:
             yield f"GC and spill make tasks about {drag - 1:.0%} longer on {spelled(size.heap_mib)} of heap."
+        if self.least.heap_mib < size.heap_mib < asked.heap_mib:
+            least = spelled(self.least.heap_mib)
+            yield f"The heap could be {least}, but that would be slower or save too little."
         if last.cached_mib is None:
             yield "The job caches an unmeasured amount of data, so its executors' total heap does not shrink."
         elif self.cache_mib:
@@ -182,9 +187,12 @@ class Auto:
             if size.heap_mib < asked.heap_mib:
                 yield f"Memory beside the heap was not measured, so the overhead stays at {overhead}."
             return
-        held = f"An executor held {self.outside_mib:,} MiB beside its heap"
-        if self.least.heap_mib < size.heap_mib and self.outside_mib > self.most.overhead_mib:
-            yield f"{held}, too much for overhead alone."
+        held = f"At today's input an executor needs up to {self.outside_mib:,} MiB beside its heap"
+        if self.outside_mib > size.overhead_mib:
+            yield (
+                f"{held}. That is more than its {overhead} of overhead, so it relies on unused heap, which "
+                "is kept. Raising spark.executor.memoryOverhead in the request would be safer."
+            )
         elif size.overhead_mib != asked.overhead_mib:
             halved = size.overhead_mib == self.case.last_good.overhead_mib // 2
             yield f"{held}. Overhead is {overhead}{', since one step at most halves it' * halved}."

@@ -58,9 +58,12 @@ def decide(
     bound = binding(size, unbounded if cold and size == resolve(wish, unbounded) else limits)
     # A floor that a stronger limit cut short is still the reason for growing, so it comes first.
     floors = [limit for limit in limits if limit.name in ("recovery", "starved") and limit.presses_on(size)]
+    short = [
+        limit for limit in limits if limit.name == "peak heap" and limit.at_least["heap_mib"] > size.heap_mib
+    ]
     if floors and cold and cold.name == "min_runs":
         reasons = []
-    reasons = [*(limit.reason for limit in floors[-2:]), *reasons, *(limit.reason for limit in bound)]
+    reasons = [*(limit.reason for limit in floors[-2:] + short), *reasons, *(limit.reason for limit in bound)]
     advice_only = _advice_only(case, size)
     bound_by = bound[0].name if bound else cold.name if cold else policy.strategy
     return _decision(case, size, [*reasons, advice_only], bound_by, size != case.asked and not advice_only)

@@ -20,6 +20,10 @@ SPREAD = 1.9
 """Standard deviations on each side of the interval."""
 POD_START_S = 0.16
 """What each executor adds to the start: Spark asks for five pods a second, and waits for 80% of them."""
+LONGEST_START_S = 30
+"""After this, Spark starts on the executors that it has."""
+FARTHEST = 4
+"""Doublings. No drift is followed, and no doubt added, beyond this."""
 RECOMPUTING = 6
 """How many times slower a run may be once its cached data no longer fits."""
 
@@ -41,6 +45,7 @@ def predict(runs: Sequence[Run], size: Size, workload: Workload) -> Prediction:
             for run, grown, most in zip(runs, growth, reach, strict=True)
         ]
     )
+    away = away.clip(-FARTHEST, FARTHEST)
     distance = np.sqrt(away**2 @ (1, 1, 0.1))
     same_plan = np.array([used(run).shape == used(runs[-1]).shape for run in runs])
     weights = np.exp(-2 * (distance - distance.min())) * 0.97 ** np.arange(len(runs))[::-1]
@@ -76,7 +81,7 @@ def replayed(run: Run, slots: float, growth: float = 1, drag: float = 1) -> floa
     each = math.sqrt(growth)
     # Slots that dynamic allocation never asks for are not waited for: its `ready_s` is 0.
     more_pods = usage.executors * (slots / slots_held(run) - 1)
-    start_up_s = more_pods * min(POD_START_S, usage.ready_s / usage.executors)
+    start_up_s = min(LONGEST_START_S, more_pods * min(POD_START_S, usage.ready_s / usage.executors))
     return max(0.01, usage.fixed_s + start_up_s + drag * each * _on_curve(usage.curve, slots / each))
 
 

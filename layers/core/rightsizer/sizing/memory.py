@@ -46,7 +46,7 @@ def heap_floor(case: Case) -> Limit:
     if tight * peak * growth > heap and most > heap:
         floor = min(most, rung(margin * peak * growth))
         return Limit(
-            "peak heap", f"{seen}, which is too tight, so it gets {spelled(floor)}.", {"heap_mib": floor}
+            "peak heap", f"{seen}, which is too tight, so it may need {spelled(floor)}.", {"heap_mib": floor}
         )
 
     wanted, rule = max(

@@ -117,3 +117,16 @@ class Policy(Settings):
     """Settings of `strategy: ratio`."""
     prices: Prices = Prices()
     """What costs and savings are reckoned in."""
+
+    @model_validator(mode="after")
+    def _fits_a_node(self) -> Self:
+        pod = self.largest_pod
+        for name, given in (("pins", self.pins), ("bounds.min", self.bounds.min)):
+            for heap, overhead in ((given.heap, given.overhead), (given.driver_heap, given.driver_overhead)):
+                if pod.memory and (total := (heap or SMALLEST_HEAP_MIB) + (overhead or 384)) > pod.memory:
+                    raise ValueError(
+                        f"{name} needs a pod of {total} MiB, above largest_pod.memory ({pod.memory})"
+                    )
+            if pod.cores and (given.cores or 0) > pod.cores:
+                raise ValueError(f"{name}.cores ({given.cores}) is above largest_pod.cores ({pod.cores})")
+        return self
