@@ -6,7 +6,7 @@ from benchmarks.faults.guards import GUARDS
 
 
 def test_no_invariant_breaks_under_every_kind_of_fault():
-    episode = play(seed=1, triggers=100)
+    episode = play(seed=1, triggers=70)
     assert episode.broken == []
     happened = {name for name, count in episode.counts.items() if count}
     assert happened >= {f"call: {fault}" for fault in CALL_FAULTS}

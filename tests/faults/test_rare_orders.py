@@ -8,6 +8,7 @@ import pytest
 
 from rightsizer import clock
 from rightsizer.aws import client
+from rightsizer.errors import BadInput
 from rightsizer.execution.record import record_run
 from rightsizer.s3.profiles import load_profile
 from rightsizer.store.attempts import open_attempts
@@ -15,7 +16,7 @@ from rightsizer.store.jobs import fleet, history_of, runs_of
 from rightsizer_tools.local.calls import refuse
 from rightsizer_tools.local.emr import deliver_logs
 from rightsizer_tools.local.lambdas import Crash
-from tests.stack.rig import CLUSTER, DAY, HOUR, MIDNIGHT, fail_calls, heap_replay, no_log, request
+from tests.stack.rig import CLUSTER, DAY, HOUR, MIDNIGHT, config, fail_calls, heap_replay, no_log, request
 
 ORDERS = {"job": "orders"}
 
@@ -73,6 +74,27 @@ def test_a_slow_launch_does_not_take_the_token_of_its_redrive(deploy):
     before_first(stack, stop_and_redrive, caller="launch")
     assert stack.finish(execution).status == "SUCCEEDED"
     assert stack.timeline.now() - MIDNIGHT < timedelta(minutes=15)
+
+
+def test_the_reconciler_does_not_close_an_attempt_that_a_redrive_has_launched(deploy):
+    stack = deploy(no_log(duration_s=100))
+    stack.bus.delays = lambda event: []
+    execution = stack.start(ORDERS)
+    stack.timeline.after(30, execution.stop)
+
+    def launch_sees_it_running(call, proceed):
+        reply = proceed()
+        is_stale = (call.caller, call.operation) == ("launch", "DescribeJobRun")
+        return {"jobRun": reply["jobRun"] | {"state": "RUNNING"}} if is_stale else reply
+
+    def redrive():
+        execution.redrive()
+        stack.meanwhile(5)
+
+    stack.calls.interceptors.append(launch_sees_it_running)
+    before_first(stack, redrive, caller="reconcile", operation="SendMessage")
+    stack.timeline.advance(HOUR / 2)
+    assert execution.status == "SUCCEEDED"
 
 
 def test_a_stopped_run_keeps_its_turn_until_it_is_cancelled(deploy):
@@ -154,3 +176,9 @@ def test_others_runs_are_found_after_an_outage_of_the_reconciler(deploy, outage_
     client("emr-containers").start_job_run(**request(name="theirs"))
     stack.timeline.advance((outage_h + 1) * HOUR)
     assert len(runs_of("theirs", 9)) == 1
+
+
+@pytest.mark.parametrize("option", ["--executor-memory 4", "--driver-memory 300m"])
+def test_a_heap_that_spark_would_not_start_on_is_refused(option):
+    with pytest.raises(BadInput, match="under 450m"):
+        config(request=request(more=option))

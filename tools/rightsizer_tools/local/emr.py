@@ -113,12 +113,14 @@ class Emr:
         run["state"] = state
         if state in ENDED:
             run["finishedAt"] = self._timeline.now()
-        detail = {key: run[key] for key in ("id", "name", "virtualClusterId", "state") if key in run}
+        detail: dict[str, Any] = {
+            key: run[key] for key in ("id", "name", "virtualClusterId", "state") if key in run
+        }
         self._bus.put("aws.emr-containers", "EMR Job Run State Change", detail)
 
 
 def deliver_logs(run: JobRun, result: Result) -> None:
-    files = {}
+    files: dict[str, bytes] = {}
     if folder := event_log_dir(run):
         files |= {f"{folder}/{name}": body for name, body in result.logs.items()}
     if (folder := container_log_dir(run)) and result.stderr:

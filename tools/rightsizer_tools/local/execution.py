@@ -146,9 +146,9 @@ class Execution:
         def handles(handler: dict[str, Any]) -> bool:
             return bool({error.name, "States.ALL"} & set(handler["ErrorEquals"]))
 
-        index, retry = next(
-            ((i, each) for i, each in enumerate(state.get("Retry", [])) if handles(each)), (0, {})
-        )
+        retriers: list[dict[str, Any]] = state.get("Retry", [])
+        index = next((i for i, each in enumerate(retriers) if handles(each)), -1)
+        retry = retriers[index] if index >= 0 else {}
         tries = self._retries.get(index, 0)
         if retry and tries < retry.get("MaxAttempts", 3):
             self._retries[index] = tries + 1

@@ -30,7 +30,9 @@ class FunctionError(Exception):
 class Lambdas:
     def __init__(self, deployed: Deployed, calls: Calls, timeline: Timeline) -> None:
         self._calls, self._timeline = calls, timeline
-        self._functions = {function["Id"]: function for function in deployed.resources("Lambda::Function")}
+        self._functions: dict[str, Any] = {
+            function["Id"]: function for function in deployed.resources("Lambda::Function")
+        }
         self._retries = {
             each["FunctionName"]: each["MaximumRetryAttempts"]
             for each in deployed.resources("Lambda::EventInvokeConfig")

@@ -78,6 +78,12 @@ def job_of(request: JobRequest) -> str:
     return str(request.get("tags", {}).get(JOB_TAG) or job_key(request.get("name", "")))
 
 
+def ended_at(run: JobRun) -> datetime:
+    """The model does not promise `finishedAt`."""
+    time: datetime = run.get("finishedAt") or run["createdAt"]
+    return time
+
+
 def never_started(run: JobRun) -> bool:
     """Whether EMR's own words prove that none of the user's code ran."""
     if run["state"] != "FAILED" or run.get("retryPolicyExecution", {}).get("currentAttemptCount", 1) > 1:

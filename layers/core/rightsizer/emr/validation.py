@@ -14,6 +14,7 @@ from rightsizer.eventlog.properties import sizing_properties
 from rightsizer.sizing.model import Request
 from rightsizer.sizing.size import size_of
 
+_SPARKS_LEAST_HEAP_MIB = 450
 _KINDS: dict[str, tuple[type, str]] = {
     "structure": (dict, "`key: value` lines"),
     "map": (dict, "`key: value` lines"),
@@ -40,9 +41,19 @@ def request_mistakes(request: JobRequest, clusters: Collection[str], roles: Coll
         yield "request.jobDriver: give either sparkSubmitJobDriver or sparkSqlJobDriver"
         return
     try:
-        size_of(Request(properties=sizing_properties(properties_of(request)), python=is_python(request)))
+        _check_size(request)
     except BadInput as error:
         yield f"request.jobDriver.{next(iter(request['jobDriver']))}.{driver_of(request)[1]}: {error}"
+
+
+def _check_size(request: JobRequest) -> None:
+    size = size_of(Request(properties=sizing_properties(properties_of(request)), python=is_python(request)))
+    for role, heap in (("executor", size.heap_mib), ("driver", size.driver_heap_mib)):
+        if heap < _SPARKS_LEAST_HEAP_MIB:
+            raise BadInput(
+                f"Spark won't start on {role} memory under {_SPARKS_LEAST_HEAP_MIB}m; "
+                "write a larger size with its unit, such as 4g"
+            )
 
 
 def limit_mistakes(request: JobRequest) -> list[str]:

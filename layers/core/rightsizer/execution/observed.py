@@ -21,7 +21,7 @@ def queue_missed_runs(cluster: str, now: datetime) -> None:
     since = max(sweep.read() or sweep.create(until - _FIRST_LOOK_BACK), until - _LONGEST_OUTAGE)
     for run in runs.listed(cluster, createdAfter=since - _LONGEST_RUN, states=runs.ENDED):
         token = run.get("clientToken", "")
-        if since < run.get("finishedAt", run["createdAt"]) <= until and not token.startswith(TOKEN_PREFIX):
+        if since < runs.ended_at(run) <= until and not token.startswith(TOKEN_PREFIX):
             attempt = attempt_with(token)
             if not run_record(attempt.job if attempt else runs.job_of(run), run["id"]).read():
                 record_later(cluster, run["id"])

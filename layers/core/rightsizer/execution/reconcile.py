@@ -88,7 +88,7 @@ def _settle(token: str, now: datetime) -> None:
     elif run["state"] in runs.ENDED:
         if attempt.task_token:
             wake(attempt.task_token, ending_of(run))
-        if status != "RUNNING" or now - run.get("finishedAt", run["createdAt"]) > _QUIET:
+        if status != "RUNNING" or now - runs.ended_at(run) > _QUIET:
             record_later(attempt.cluster, run["id"])
             _close(attempt)
     elif status in ("ABORTED", "TIMED_OUT"):

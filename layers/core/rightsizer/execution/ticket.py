@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rightsizer import deployment
-from rightsizer.emr.runs import JobRun, never_started, without_values
+from rightsizer.emr.runs import JobRun, ended_at, never_started, without_values
 from rightsizer.store.attempts import TOKEN_PREFIX
 
 
@@ -26,7 +26,7 @@ class Ending(Struct, frozen=True, kw_only=True):
 def ending_of(run: JobRun) -> Ending:
     return Ending(
         state=run["state"],
-        at=run.get("finishedAt", run["createdAt"]),
+        at=ended_at(run),
         run_id=run["id"],
         details=without_values(run.get("stateDetails", ""), run),
         never_started=never_started(run),

@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime
+from typing import Any
 
 from pynamodb.attributes import NumberAttribute, UnicodeAttribute
 from pynamodb.exceptions import PynamoDBException
@@ -16,7 +17,7 @@ _BURST = 20
 class _Pace(Model):
     """A bare counter, unlike other records: a thousand executions may add to it in the same second."""
 
-    Meta = Item.Meta
+    Meta: Any = Item.Meta
     pk = UnicodeAttribute(hash_key=True)
     sk = UnicodeAttribute(range_key=True)
     format_version = NumberAttribute()

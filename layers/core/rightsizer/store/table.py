@@ -23,7 +23,7 @@ _MAX_RACES = 20
 T = TypeVar("T")
 
 
-class Listing(GlobalSecondaryIndex["Item"]):
+class Listing(GlobalSecondaryIndex["Item"]):  # type: ignore[no-untyped-call]
     """Sparse: it holds the records that name a list, in that list's order."""
 
     class Meta:
@@ -102,7 +102,8 @@ class Record(Generic[T]):
         """Sets fields of a record that exists."""
 
         def edit(value: Any) -> Any:
-            return msgspec.structs.replace(self.require() if value is None else value, **fields)
+            known: Any = self.require() if value is None else value
+            return msgspec.structs.replace(known, **fields)
 
         return self.revise(edit)
 
