@@ -14,7 +14,7 @@ from benchmarks.shaping.overhead import STAGES
 from rightsizer.agent.status import Status
 from rightsizer.shaping.briefing import Limits
 
-CHAINS, LOOKS = 8, 20
+CHAINS, LOOKS = 20, 20
 
 
 def submit(context: SparkContext) -> None:
@@ -22,8 +22,9 @@ def submit(context: SparkContext) -> None:
     ends = []
     for _ in range(CHAINS):
         rdd = context.parallelize([0], 1).map(lambda _: time.sleep(600))._jrdd
-        for _ in range(STAGES // CHAINS):
-            rdd = rdd.repartition(1)
+        rdd = rdd.zipWithUniqueId().values().zipWithUniqueId()  # pairs that the JVM can hash
+        for step in range(STAGES // CHAINS):
+            rdd = rdd.partitionBy(context._jvm.org.apache.spark.HashPartitioner(1 + step % 2))
         ends.append(rdd)
     union = ends[0]
     for rdd in ends[1:]:
@@ -34,28 +35,29 @@ def submit(context: SparkContext) -> None:
 
 def main() -> None:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    context = SparkContext("local[2]", conf=SparkConf().set("spark.ui.enabled", "false"))
+    quiet = SparkConf().set("spark.ui.enabled", "false").set("spark.ui.showConsoleProgress", "false")
+    context = SparkContext("local[2]", conf=quiet)
     context.setLogLevel("OFF")
-    threading.Thread(target=submit, args=(context,), daemon=True).start()
+    job = threading.Thread(target=submit, args=(context,), daemon=True)
+    job.start()
     while len(context.statusTracker().getActiveStageIds()) < CHAINS:
+        if not job.is_alive():
+            raise SystemExit("Spark did not take the job.")
         time.sleep(1)
     status, period_s = Status(context), Limits(1, 1).period_s
-    # py4j serves each Python thread from one JVM thread, so this is the JVM's share of the work.
-    threads = context._jvm.java.lang.management.ManagementFactory.getThreadMXBean()
-    clock = context._jvm.java.lang.Class.forName("java.lang.management.ThreadMXBean")
-    jvm_ns = clock.getMethod("getCurrentThreadCpuTime", None)
-    looks = []
+    looks_s = []
     for _ in range(LOOKS + 1):
-        python_s, jvm_s = time.thread_time(), jvm_ns.invoke(threads, None) / 1e9
+        before_s = status.cpu_s()
         status.barrier_waits()
         snapshot = status.snapshot(leaving=())
-        looks.append((time.thread_time() - python_s, jvm_ns.invoke(threads, None) / 1e9 - jvm_s))
+        looks_s.append(status.cpu_s() - before_s)
         time.sleep(period_s)
-    python_s, jvm_s = (mean(column) for column in zip(*looks[1:], strict=True))
-    print(f"{len(snapshot.running)} stages running, {len(snapshot.pending):,} pending")
-    print(f"First look, which walks the graph: {sum(looks[0]):.2f} s of CPU")
-    print(f"Later looks: {python_s * 1000:.1f} ms in Python and {jvm_s * 1000:.1f} ms in the JVM, ", end="")
-    print(f"{(python_s + jvm_s) / period_s:.2%} of a core")
+    later_s = mean(looks_s[1:])
+    print(
+        f"{len(snapshot.running)} stages running and {len(snapshot.pending):,} pending. Python and JVM CPU:"
+    )
+    print(f"First look, which walks the graph: {looks_s[0]:.2f} s")
+    print(f"Later looks: {later_s * 1000:.1f} ms, {later_s / period_s:.2%} of a core")
     context.stop()
 
 

@@ -16,6 +16,8 @@ from rightsizer.shaping.snapshot import Order
 
 CPU_SHARE = 0.01
 """Of one core. Where looking costs more, the agent looks less often."""
+WARM_UP_CPU_S = 3
+"""Allowed on top, for loading classes and for the first walk of a large graph."""
 LONGEST_WAIT_S = 10
 DRAINING_WAIT_S = 0.2
 
@@ -43,8 +45,8 @@ def run(briefing: Briefing) -> None:
 
 def _shape(context: Any, briefing: Briefing, executors: Executors) -> None:
     status, shaper = Status(context), Shaper(briefing)
+    started_s, free_cpu_s = time.monotonic(), status.cpu_s() + WARM_UP_CPU_S
     while _is_running(context):
-        cpu_s = time.thread_time()
         if status.barrier_waits():
             order: Order | None = shaper.stand_down("a barrier stage needs more slots")
         else:
@@ -54,8 +56,8 @@ def _shape(context: Any, briefing: Briefing, executors: Executors) -> None:
             if order.final:
                 return
             executors.obey(order)
-        cpu_s = time.thread_time() - cpu_s
-        _wait(executors, max(briefing.limits.period_s, min(cpu_s / CPU_SHARE, LONGEST_WAIT_S)))
+        owed_s = (status.cpu_s() - free_cpu_s) / CPU_SHARE - (time.monotonic() - started_s)
+        _wait(executors, max(briefing.limits.period_s, min(owed_s, LONGEST_WAIT_S)))
 
 
 def _wait(executors: Executors, seconds: float) -> None:

@@ -33,12 +33,19 @@ class Status:
         self._stage_class = jvm.java.lang.Class.forName("org.apache.spark.status.StageDataWrapper")
         self._mapper = jvm.com.fasterxml.jackson.databind.ObjectMapper()
         self._mapper.registerModule(jvm.com.fasterxml.jackson.module.scala.DefaultScalaModule())
+        self._threads = jvm.java.lang.management.ManagementFactory.getThreadMXBean()
+        threads_class = jvm.java.lang.Class.forName("java.lang.management.ThreadMXBean")
+        self._thread_ns = threads_class.getMethod("getCurrentThreadCpuTime", None)
         self._seen_until_ms = self._started_ms
         self._ended: set[tuple[int, int]] = set()
         self._started: set[int] = set()
         self._written: Counter[int] = Counter()
         self._jobs: dict[int, tuple[int, dict[int, _Node]]] = {}
         """Each active job's last stage, and its graph."""
+
+    def cpu_s(self) -> float:
+        """Used so far by this thread, and by the JVM thread from which py4j serves it."""
+        return float(time.thread_time() + self._thread_ns.invoke(self._threads, None) / 1e9)
 
     def barrier_waits(self) -> bool:
         return not self._barriers.isEmpty()
