@@ -116,7 +116,7 @@ def _files(source: str) -> list[File]:
         paths += [path.parent / name for name in _stderrs_for(path.name, os.listdir(path.parent))]  # noqa: PTH208
     if emr := _EMR_LOGS.match(path.as_posix()):
         paths += Path(emr[1]).glob("containers/*/*-driver/stderr*")
-    return [File(each.as_posix(), each.stat().st_size, partial(each.open, "rb")) for each in paths]
+    return [File(each.as_posix(), each.stat().st_size, partial(_open, each)) for each in paths]
 
 
 def _walk(folder: Path) -> list[Path]:
@@ -156,3 +156,7 @@ def _s3_files(uri: str) -> list[File]:
         with suppress(ClientError):
             files += [file for file in files_under(f"{emr[1]}/containers/") if is_stderr(file.path)]
     return files
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")

@@ -36,5 +36,5 @@ def command(replay: bool, flow: bool, as_json: bool) -> None:
     out.print(
         f"\nA run of daily-sales went from {dollars(first.cost)} to {dollars(last.cost)} at list prices. "
         f"Durations are {'replayed' if replay else 'measured on this machine'}, and AWS is simulated.\n"
-        "Next: rightsizer jobs --demo, or rightsizer recommend on your own event logs."
+        "Next: rightsizer console --demo, or rightsizer recommend on your own event logs."
     )

@@ -75,7 +75,7 @@ class StackSource(ExitStack):
         self.close()
 
     def _job(self, name: str, summary: JobSummary | None, controls: Controls) -> Job:
-        observed = summary is not None and summary.latest.trigger is None
+        observed = summary is not None and summary.latest.observed
         policy = controls.over(self.config.policy_for(name, observed=observed))
         return Job(
             name=name,
