@@ -26,7 +26,7 @@ def main(executions: int, first: int, guards: bool) -> None:
     # Both only save time.
     logger.setLevel("WARNING")
     gc.set_threshold(100_000)
-    results = [_is_missed(name, first) for name in GUARDS] if guards else [_campaign(executions, first)]
+    results = [_is_caught(name, first) for name in GUARDS] if guards else [_campaign(executions, first)]
     print(f"{time.process_time():.0f} CPU-seconds")
     sys.exit(not all(results))
 
@@ -54,7 +54,7 @@ def _campaign(executions: int, first: int) -> bool:
     return not broken
 
 
-def _is_missed(name: str, first: int) -> bool:
+def _is_caught(name: str, first: int) -> bool:
     guard = GUARDS[name]
     with guard.removed():
         for seed in range(first, first + _SEEDS_PER_GUARD):

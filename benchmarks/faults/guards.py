@@ -1,4 +1,4 @@
-"""Guards to take out of the product, each of which the campaign must miss."""
+"""Guards to take out of the product, each of whose absence the campaign must notice."""
 
 import uuid
 from collections.abc import Callable

@@ -29,6 +29,7 @@ Broken = Iterator[tuple[str, str]]
 
 # From the first sweep that could have noticed. Outages and time-outs can follow one another.
 _PATIENCE = timedelta(minutes=90)
+_LAUNCH_LIVES, _CANCELLING = timedelta(minutes=3), timedelta(seconds=30)
 _OUTCOMES = {"COMPLETED": "succeeded", "FAILED": "failed", "CANCELLED": "unknown"}
 _EXPECTED = (Crash, ClientError, PynamoDBException, JobFailed, LogPending, WorkFailed)
 
@@ -48,6 +49,7 @@ def of_jobs(
     for trigger in triggers:
         runs = by_tag[f"{trigger.at:%d%H%M%S}"]
         yield from _runs_once(stack, spark, trigger, runs)
+        yield from _cancelled_in_time(trigger, runs, faults)
         for execution in trigger.executions:
             yield from _ends_truly(trigger, execution, runs, faults)
         if trigger.job == "serial" and not trigger.redrives:
@@ -78,7 +80,7 @@ def _runs_once(stack: LocalStack, spark: Spark, trigger: Trigger, runs: list[Job
     unexcused = sum(run["state"] != "FAILED" or spark.fates[run["id"]] not in excused for run in runs[:-1])
     needless = any(a["state"] == "COMPLETED" or b["createdAt"] < a["finishedAt"] for a, b in pairwise(runs))
     # Two reruns for memory, and one as written.
-    if needless or unexcused > trigger.redrives or len(runs) > 4 * (1 + trigger.redrives):
+    if needless or unexcused > len(trigger.redrives) or len(runs) > 4 * (1 + len(trigger.redrives)):
         yield "runs once", f"{trigger} ran as {[run['id'] for run in runs]}"
     if not runs and all(each.status != "ABORTED" for each in trigger.executions):
         yield "none dropped", f"{trigger} never ran"
@@ -88,17 +90,30 @@ def _runs_once(stack: LocalStack, spark: Spark, trigger: Trigger, runs: list[Job
             yield "none dropped", f"{trigger} was cancelled unasked"
 
 
+def _is_owner(execution: Execution) -> bool:
+    return any(state == "Plan" for state, _ in execution.history)
+
+
+def _cancelled_in_time(trigger: Trigger, runs: list[JobRun], faults: Faults) -> Broken:
+    for execution, stopped in trigger.stops:
+        # A Launch may outlive the stop, and a stale index may hide its run from one sweep.
+        due = faults.reconciled_after(faults.reconciled_after(stopped + _LAUNCH_LIVES)) + _CANCELLING
+        redriven = any(each is execution and stopped <= at <= due for each, at in trigger.redrives)
+        for run in runs if _is_owner(execution) and not redriven else ():
+            if run["createdAt"] < due < run["finishedAt"]:
+                yield "owned", f"{run['id']} went on after {trigger} was stopped"
+
+
 def _ends_truly(trigger: Trigger, execution: Execution, runs: list[JobRun], faults: Faults) -> Broken:
     where = f"{execution.arn.rpartition(':')[2]}, {trigger}, is {execution.status}"
     if execution.status == "RUNNING" or not execution.stopped:
         yield "ends", where
         return
-    is_owner = any(state == "Plan" for state, _ in execution.history)
-    last = runs[-1] if runs else None
     if execution.status == "ABORTED":
-        if is_owner and last and last["finishedAt"] > faults.reconciled_after(execution.stopped) + _PATIENCE:
-            yield "owned", f"{where}, and {last['id']} went on"
-    elif is_owner or execution.status == "SUCCEEDED" or not (trigger.stops or trigger.redrives):
+        return
+    is_owner = _is_owner(execution)
+    last = runs[-1] if runs else None
+    if is_owner or execution.status == "SUCCEEDED" or not (trigger.stops or trigger.redrives):
         # The duplicate of an execution that was stopped, or that was redriven later, may rightly have failed.
         truth = "SUCCEEDED" if last and last["state"] == "COMPLETED" else "FAILED"
         by_itself = not execution.error or execution.error.name == JobFailed.__name__

@@ -19,8 +19,8 @@ class Trigger:
     job: str
     at: datetime
     executions: list[Execution] = field(default_factory=list)
-    stops: int = 0
-    redrives: int = 0
+    stops: list[tuple[Execution, datetime]] = field(default_factory=list)
+    redrives: list[tuple[Execution, datetime]] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"{self.job} at {self.at:%T}"
@@ -72,7 +72,7 @@ class People:
     def _stop(self, execution: Execution) -> None:
         if execution.status == "RUNNING":
             execution.stop()
-            self._trigger_of[execution].stops += 1
+            self._trigger_of[execution].stops.append((execution, self._stack.timeline.now()))
             self._counts["operator: stop"] += 1
             if (delay := self._chance.choice([None, 0.1, 3, MINUTE, 12 * MINUTE, HOUR])) is not None:
                 self._to_redrive.append(execution)
@@ -83,7 +83,7 @@ class People:
             self._to_redrive.remove(execution)
         if execution.status in ("FAILED", "ABORTED"):
             execution.redrive()
-            self._trigger_of[execution].redrives += 1
+            self._trigger_of[execution].redrives.append((execution, self._stack.timeline.now()))
             self._counts["operator: redrive"] += 1
 
     def _start_elsewhere(self) -> None:

@@ -27,6 +27,6 @@ def test_a_seed_repeats_itself():
 
 
 @pytest.mark.parametrize("name", ["client-token", "reconciler"])
-def test_the_campaign_misses_a_guard_that_is_removed(name):
+def test_the_campaign_catches_a_removed_guard(name):
     with GUARDS[name].removed():
         assert GUARDS[name].protects in dict(play(seed=1, triggers=20).broken)
