@@ -47,6 +47,7 @@ def test_failed_and_cut_runs_replay(cli, recorded):
         assert cli("shape", log, "--history", log).exit_code == 0
 
 
-def test_bad_input_is_refused(cli, funnel, recorded):
+def test_bad_input_is_refused(cli, funnel, recorded, tmp_path):
+    assert cli("shape", funnel / "6.zstd", "--plot", tmp_path / "none/run.png").exit_code == 2
     for arguments in ([recorded / "heap"], [funnel / "none"], [funnel / "6.zstd", "--plot", "run.txt"]):
         assert cli("shape", *arguments).exit_code == 2

@@ -58,6 +58,8 @@ def command(
     """
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BadInput("--plot takes a file name that ends in .png, .svg or .pdf")
+    if plot and not plot.parent.is_dir():
+        raise BadInput(f"--plot: there is no folder {plot.parent}")
     *others, run = _one_job(load_profiles([log]))
     given = load_profiles(history) if history else others
     past = history_for(run, given)
@@ -80,15 +82,18 @@ def command(
         about = {"app_id": run.app_id, "plan_width": plan_width(run), "history_runs": len(past)}
         print_json({**result._asdict(), "saving": result.saving, **about, "steps": steps, "notes": notes})
         return
-    out.print(f"{name}, replayed", style="bold")
+    which = f", the newest of {len(others) + 1} runs" if others else ""
+    out.print(printable(f"{name} ({run.app_id or 'no id'}{which}), replayed"), style="bold")
+    for note in notes:
+        out.print(note)
     out.print(f"{summary}.\n")
     out.print("\n".join(terminal_plot(*timelines)), soft_wrap=True)
     if shaped.orders:
         rows = [(f"{at_s:,.0f} s", order.reason) for at_s, order in shaped.orders]
         more = [("...", f"{len(rows) - _ORDERS_SHOWN} more in --json")] * (len(rows) > _ORDERS_SHOWN)
         print_table(["At", "The agent"], rows[:_ORDERS_SHOWN] + more)
-    for note in notes:
-        out.print(note)
+    elif past:
+        out.print(f"Of its {run.executors_peak} executors, none was spare for long enough to hand back.")
 
 
 def _one_job(runs: Sequence[RunProfile]) -> Sequence[RunProfile]:
