@@ -93,7 +93,7 @@ def command(
         more = [("...", f"{len(rows) - _ORDERS_SHOWN} more in --json")] * (len(rows) > _ORDERS_SHOWN)
         print_table(["At", "The agent"], rows[:_ORDERS_SHOWN] + more)
     elif past:
-        out.print(f"Of its {run.executors_peak} executors, none was spare for long enough to hand back.")
+        out.print("No executor was spare for long enough to hand back, and one always stays.")
 
 
 def _one_job(runs: Sequence[RunProfile]) -> Sequence[RunProfile]:

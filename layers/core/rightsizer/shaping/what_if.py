@@ -48,11 +48,11 @@ def caveats(run: RunProfile, given: Sequence[RunProfile], history: Sequence[RunP
         ),
         "The history is of a job with another name.": any(not _same_job(each, run) for each in history),
         "The log is cut or damaged, and only what it holds was replayed.": not run.whole,
-        "Only a what-if, as the agent can't serve this job: dynamic allocation owns its executor count.": is_dynamic(
+        "A what-if, as the agent can't serve it: dynamic allocation owns its executor count.": is_dynamic(
             Request(properties=run.properties)
         ),
-        "Only a what-if, as the agent can't serve this job: it runs only in PySpark drivers.": not run.python,
-        "Only a what-if, as the agent can't serve this job: a streaming job's plan has no end.": run.streaming,
+        "A what-if, as the agent can't serve it: it runs only in PySpark drivers.": not run.python,
+        "A what-if, as the agent can't serve it: a streaming job's plan has no end.": run.streaming,
     }
     return [sentence for sentence, holds in cases.items() if holds]
 
