@@ -53,14 +53,16 @@ def print_descents(jobs: Sequence[ReplayedJob]) -> None:
         print(f"{'job':13} needs  best  after 8  over best  failed  heaps")
         for job in jobs:
             descent = descend(job, rerunnable)
+            note = "" if descent.final.heap_mib in job.cells else " (not recorded)"
+            heaps = " ".join(map(str, descent.heaps))
             print(
                 f"{job.name:13}{job.needed.heap_mib:6}{descent.best.heap_mib:6}{descent.final.heap_mib:9}"
-                f"{descent.excess:11.1%}{descent.shrink_failures:8}  {' '.join(map(str, descent.heaps))}"
+                f"{descent.excess:11.1%}{descent.shrink_failures:8}  {heaps}{note}"
             )
     print("\nFrom half the heap needed")
     for job in jobs:
-        if job.can_fail:
+        if job.duration_s(0, job.start(0.5)) is None:
             heaps = growth(job)
-            ending = "succeeds" if heaps[-1] >= job.needed.heap_mib else "NEVER SUCCEEDS"
+            ending = "succeeds" if job.duration_s(0, recorded_size(heaps[-1])) else "STILL FAILS"
             tried = dict.fromkeys(heaps)
             print(f"{job.name:13} {ending} after {len(tried) - 1} growth steps: {' '.join(map(str, tried))}")

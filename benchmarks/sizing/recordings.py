@@ -86,7 +86,6 @@ class ReplayedJob:
         ]
         self.safe_heaps = sorted(heap for heap in self.cells if heap > max(failed, default=0))
         self.needed = recorded_size(self.safe_heaps[0])
-        self.can_fail = bool(failed)
 
     def start(self, factor: float) -> Size:
         return recorded_size(rung_above(HEAPS_MIB, self.needed.heap_mib * factor))
