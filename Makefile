@@ -12,7 +12,7 @@ demo: node .venv/.local
 
 test: node .venv/.dev .venv/.airflow
 	@command -v java >/dev/null || echo "Java is not installed: the tests on real Spark are skipped."
-	AIRFLOW_PYTHON=$(CURDIR)/.venv/airflow/bin/python $(BIN)/pytest -q --numprocesses 2
+	AIRFLOW_PYTHON=$(CURDIR)/.venv/airflow/bin/python $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

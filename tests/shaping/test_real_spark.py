@@ -17,7 +17,7 @@ from rightsizer_tools.local.emr import upload
 from rightsizer_tools.local.spark import RealSpark
 from tests.stack.rig import HOUR, local_stack, request
 
-pytestmark = [pytest.mark.spark, pytest.mark.xdist_group("shaping")]
+pytestmark = pytest.mark.spark
 
 NIGHTS = {
     "first": "6x1 1x30",
