@@ -167,14 +167,15 @@ def test_a_cluster_that_cannot_be_listed_strands_no_run(deploy):
     assert not list(open_attempts())
 
 
-@pytest.mark.parametrize("outage_h", [1, 20])
-def test_others_runs_are_found_after_an_outage_of_the_reconciler(deploy, outage_h):
+@pytest.mark.parametrize("uptime_h", [0, 1])
+def test_others_runs_are_found_after_an_outage_of_the_reconciler(deploy, uptime_h):
     stack = deploy()
     stack.bus.delays = lambda event: []
-    stack.timeline.advance(HOUR)
-    fail_calls(stack, "InternalServerException", times=12 * outage_h, operation="ListJobRuns")
+    stack.timeline.advance(uptime_h * HOUR)
+    fail_calls(stack, "InternalServerError", caller="reconcile")
+    stack.timeline.after(4 * HOUR, stack.calls.interceptors.pop)
     client("emr-containers").start_job_run(**request(name="theirs"))
-    stack.timeline.advance((outage_h + 1) * HOUR)
+    stack.timeline.advance(5 * HOUR)
     assert len(runs_of("theirs", 9)) == 1
 
 

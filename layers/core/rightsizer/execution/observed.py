@@ -10,15 +10,14 @@ from rightsizer.store.sweeps import sweep_record
 
 _LONGEST_RUN = timedelta(hours=26)
 _EVENTS_CHANCE = timedelta(minutes=10)
-# The first sweeps after a deployment may fail too.
-_FIRST_LOOK_BACK = timedelta(hours=2)
 _LONGEST_OUTAGE = timedelta(days=1)
 
 
 def queue_missed_runs(cluster: str, now: datetime) -> None:
     """Goes on from where the last whole sweep ended, so a sweep that fails loses nothing."""
     sweep, until = sweep_record(cluster), now - _EVENTS_CHANCE
-    since = max(sweep.read() or sweep.create(until - _FIRST_LOOK_BACK), until - _LONGEST_OUTAGE)
+    earliest = until - _LONGEST_OUTAGE  # also for the first sweep, since those before it may have failed
+    since = max(sweep.read() or earliest, earliest)
     for run in runs.listed(cluster, createdAfter=since - _LONGEST_RUN, states=runs.ENDED):
         token = run.get("clientToken", "")
         if since < runs.ended_at(run) <= until and not token.startswith(TOKEN_PREFIX):
