@@ -1,6 +1,7 @@
 """Whether the stack answers, sees its jobs' runs and logs, and has the sizing to itself."""
 
 import json
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -43,8 +44,10 @@ def stack_findings(config: Config, now: datetime) -> Iterator[Finding]:
     for name, flow in config.flows.items():
         for key, layer in resizable(flow).items():
             yield from attempted(f"flow {name}", partial(_layer, f"flow {name}", key, layer, now))
-    if paused := [each.name or "everything" for each in all_controls() if each.paused]:
-        yield Finding("overrides", "warning", f"Paused: {some(paused)}.", "End it with `rightsizer resume`.")
+    if paused := [each.name for each in all_controls() if each.paused]:
+        names = some([name or "everything" for name in paused])
+        resume = f"rightsizer resume {shlex.quote(paused[0] or '--all')}"
+        yield Finding("overrides", "warning", f"Paused: {names}.", f"End a pause as in `{resume}`.")
 
 
 def _advice(config: Config) -> Iterator[Finding]:

@@ -62,7 +62,8 @@ def command(
             name=name,
             input=order.model_dump_json(exclude_defaults=True),
         )["executionArn"]
-        with err.status(f"Running {printable(job)}"):
+        err.print(printable(f"Running {job}."))
+        with err.status("Waiting for the result"):
             while (execution := describe_execution(arn))["status"] == "RUNNING" and (wait or target.local):
                 pause(_POLL_S)
         pause(1)  # the table's index trails its writes

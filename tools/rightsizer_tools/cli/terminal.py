@@ -26,8 +26,11 @@ def printable(text: object) -> str:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
     table = Table(title=printable(title), title_justify="left", box=box.SIMPLE_HEAD)
+    cells = [[*map(printable, row)] for row in rows]
+    longest = max((len(row[0]) for row in cells), default=0)
     for column in columns:
-        table.add_column(column, overflow="fold")
-    for row in rows:
-        table.add_row(*map(printable, row))
+        # A job's name is what people copy, so the other columns wrap first.
+        table.add_column(column, overflow="fold", no_wrap=column == "Job" and out.width > 2 * longest)
+    for row in cells:
+        table.add_row(*row)
     out.print(table)
