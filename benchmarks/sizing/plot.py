@@ -53,7 +53,7 @@ def _heaps(axes: Axes, jobs: Sequence[ReplayedJob]) -> None:
     axes.set_xticks(HEAPS_MIB, [f"{heap / 1024:g}" for heap in HEAPS_MIB])
     axes.set_yticks(range(len(names)), [name + " (held out)" * (name in HELD_OUT_JOBS) for name in names])
     axes.invert_yaxis()
-    axes.set(xlabel="Heap, GiB", title="Real Spark: the heap chosen after eight runs from 8 GiB")
+    axes.set(xlabel="Heap, GiB", title="Real Spark, times levelled: heap after eight runs from 8 GiB")
     axes.legend(ncols=4, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.13))
 
 
@@ -66,5 +66,5 @@ def _fleet(axes: Axes, rows: Sequence[Row]) -> None:
     )
     notes = [f"{s.excess:.0%}: {s.failures} failed, {s.in_budget:.0%} in budget" for _, s in best]
     axes.bar_label(bars, notes, padding=4, fontsize=9)
-    axes.set_xlim(right=best[0][1].excess * 100 * 1.9)
+    axes.set_xlim(right=best[0][1].excess * 100 * 2.1)
     axes.set(xlabel="Cost above the hindsight limit, %", title="Simulated fleet: 90 days, all starts")
