@@ -34,7 +34,7 @@ def _grid(make: Callable[..., Strategy], **values: Sequence[object]) -> dict[str
     return {" ".join(f"{k}={v}" for k, v in cell.items()): partial(make, **cell) for cell in cells}
 
 
-STRATEGIES = {
+STRATEGIES: dict[str, dict[str, Maker]] = {
     "auto": _grid(ours),
     "auto, rerunnable": {"": partial(ours, rerunnable=True)},
     "static": _grid(baselines.Static),

@@ -54,10 +54,10 @@ def print_descents(jobs: Sequence[ReplayedJob]) -> None:
         for job in jobs:
             descent = descend(job, rerunnable)
             note = "" if descent.final.heap_mib in job.cells else " (not recorded)"
-            heaps = " ".join(map(str, descent.heaps))
+            path = " ".join(map(str, descent.heaps))
             print(
                 f"{job.name:13}{job.needed.heap_mib:6}{descent.best.heap_mib:6}{descent.final.heap_mib:9}"
-                f"{descent.excess:11.1%}{descent.shrink_failures:8}  {heaps}{note}"
+                f"{descent.excess:11.1%}{descent.shrink_failures:8}  {path}{note}"
             )
     print("\nFrom half the heap needed")
     for job in jobs:

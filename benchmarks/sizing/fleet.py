@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.sizing.memory import Appetite
 from benchmarks.sizing.simulator import SimulatedJob
@@ -112,7 +113,9 @@ def _draw_volumes(
     return dates, volume
 
 
-def _draw_appetite(volume: Floats, changed: Floats, python: bool, random: np.random.Generator) -> Appetite:
+def _draw_appetite(
+    volume: Floats, changed: NDArray[np.bool], python: bool, random: np.random.Generator
+) -> Appetite:
     code = np.where(changed, random.uniform(0.7, 1.8), 1)
     noise = random.lognormal(0, 0.04, len(volume))
     task_mib = np.exp(random.uniform(np.log(60), np.log(1200)))

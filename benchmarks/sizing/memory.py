@@ -63,4 +63,5 @@ def gc_share_at(pressure: Floats) -> Floats:
 
 
 def peak_of(held_mib: Floats, garbage: float, heap_mib: Floats | int) -> Floats:
-    return np.minimum(0.85 * heap_mib, held_mib + garbage * heap_mib)
+    peak_mib: Floats = np.minimum(0.85 * heap_mib, held_mib + garbage * heap_mib)
+    return peak_mib
