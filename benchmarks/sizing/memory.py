@@ -59,7 +59,8 @@ def respond(appetite: Appetite, executors: int, cores: int, heap_mib: int) -> Re
 
 def gc_share_at(pressure: Floats) -> Floats:
     """Flat until the heap is nearly full, so GC gives little warning."""
-    return 0.03 + 0.35 * np.minimum(pressure, 1) ** 6
+    share: Floats = 0.03 + 0.35 * np.minimum(pressure, 1) ** 6
+    return share
 
 
 def peak_of(held_mib: Floats, garbage: float, heap_mib: Floats | int) -> Floats:
