@@ -214,3 +214,14 @@ def test_backing_out_of_a_size_is_announced_and_counted(deploy):
     assert (totals["Runs"], totals["FailedRuns"]) == (4, 1)
     assert totals["SavedDollars"] == pytest.approx(next(fleet()).totals.saving)
     assert totals["SavedDollars"] < 0
+
+
+def test_a_sized_run_earns_no_saving_for_taking_longer(deploy):
+    stack = deploy(policy={"min_runs": 2})
+    nights(stack, 2)
+    stack.emr.engine = heap_replay("join", duration_s=HOUR)
+    nights(stack, 1)
+    as_written, _, slow = (stored.run for stored in runs_of("orders", 9))
+    assert slow.size.heap_mib < 8192
+    assert slow.saving == pytest.approx(as_written.cost - slow.cost)
+    assert slow.saving < 0

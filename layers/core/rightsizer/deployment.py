@@ -64,6 +64,9 @@ def connect(stack: str) -> Deployment:
         raise WorkFailed("No AWS region is set. Set AWS_DEFAULT_REGION or AWS_PROFILE.") from None
     except ClientError as error:
         if error_code(error) == "ParameterNotFound":
-            raise WorkFailed(f"No stack named {stack} is deployed in this account and region.") from None
+            raise WorkFailed(
+                f"No stack named {stack} is deployed in this account in {client('ssm').meta.region_name}. "
+                "Deploy it with `npx aws-cdk deploy`, or use --stack, --local or --demo."
+            ) from None
         raise
     return current()

@@ -33,10 +33,7 @@ def command(target: Target, as_json: bool) -> None:
         return
     rows = [_row(controls, summary, config) for controls, summary in jobs]
     print_table(("Job", "Mode", "Runs", "Latest size", "Latest result", "Cost", "Saved"), rows)
-    out.print(
-        "Savings are estimates, net of failed attempts. Each run is set against itself replayed on "
-        "the job's own request, so they differ from the change in cost between runs."
-    )
+    out.print("Savings are estimates against each job's own request, net of failed attempts.")
     if overrides:
         print_table(
             ("Of", "Override"),

@@ -11,7 +11,8 @@ import click
 from rightsizer import deployment
 from rightsizer.aws import client
 from rightsizer.config.loading import load_config
-from rightsizer.errors import WorkFailed
+from rightsizer.emr.request import driver_of
+from rightsizer.errors import BadInput, WorkFailed
 from rightsizer.execution.order import Order, parse_order
 from rightsizer.execution.state_machine import describe_execution
 from rightsizer.store.jobs import runs_of
@@ -20,12 +21,19 @@ from rightsizer_tools.cli.target import LOCAL_DATA, Target, target_options
 from rightsizer_tools.cli.terminal import err, json_option, out, print_json, printable
 
 _POLL_S = 5
+_DATES = ("%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("job")
-@click.option("--date", "logical_date", help="The logical date, such as 2026-12-30. By default, now.")
+@click.option(
+    "--date",
+    "logical_date",
+    type=click.DateTime(_DATES),
+    metavar="DATE",
+    help="The logical date, such as 2026-12-30. By default, now.",
+)
 @click.option("--input-bytes", type=int, help="The input size, in place of measuring the job's prefixes.")
 @click.option("--trigger", help="Runs of a job with the same trigger start it only once.")
 @click.option("--wait/--no-wait", default=True, help="Whether to wait for a deployed stack's result.")
@@ -102,14 +110,17 @@ def _local(
     from rightsizer_tools.local.spark import RealSpark, has_java
 
     config = load_config(target.config_path)
-    order.job_in(config)
+    program = driver_of(config.job(order.job_in(config)).request or {})[0].get("entryPoint", "")
+    if not (replay or entry_point) and program.startswith("s3"):
+        raise BadInput(f"The local stack can't reach {program}. Give a file in its place with --entry-point.")
+    spark = RealSpark(target.config_path.parent, entry_point)
+    engine = Replay(replay) if replay else spark
     if not replay and not has_java():
         raise WorkFailed("Java is not installed, and Spark needs it. Install Java 17, or use --replay.")
     err.print(
         "Deploying the local stack." + (" Recorded logs are replayed: no Spark runs." if replay else "")
     )
-    spark = RealSpark(target.config_path.parent, entry_point)
-    with saved_stack(LOCAL_DATA, Replay(replay) if replay else spark, config) as stack:
+    with saved_stack(LOCAL_DATA, engine, config) as stack:
         yield stack.timeline.advance
     for run_id, result in stack.emr.results.items():
         if text := spark.stdout.get(run_id, "") + ("" if result.succeeded else _tail(result.stderr)):

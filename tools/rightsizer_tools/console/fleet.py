@@ -9,6 +9,7 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.model import Decision, Run
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.recovery import MEMORY_FAILURES
+from rightsizer.sizing.size import size_of, within
 from rightsizer.store.jobs import StoredRun, Totals
 from rightsizer_tools.console.wording import CAUSES, dollars, duration
 
@@ -49,7 +50,8 @@ class Job:
             yield f"The last run took {duration(took)}; its deadline is {duration(self.policy.deadline)}."
         elif run.sized and predicted and took > _LATE * predicted.high_s:
             yield f"The last run took {duration(took)}, against {duration(predicted.duration_s)} predicted."
-        if self.advice and self.advice.action == "grow" and self.mode in ("shadow", "advice"):
+        unapplied = self.advice if self.mode in ("shadow", "advice") else None
+        if unapplied and unapplied.action == "grow" and not within(unapplied.size, size_of(run.request)):
             yield "It is advised a larger size, which is not being applied."
         if run.sized and run.overridden:
             yield "The job overrode part of the size that it was given."

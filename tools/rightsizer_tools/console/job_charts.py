@@ -98,7 +98,7 @@ def _input(runs: Sequence[Run]) -> Chart:
 
     # Measures from different sources can't be compared, so the newest run's source is the one drawn.
     source = next((each.source for run in reversed(runs) for each in measures(run)), "")
-    unit, per = ("rows", 1) if source == "rows" else _unit(map(amount, runs), _BYTES)
+    unit, per = ("rows", 1) if source.endswith("rows") else _unit(map(amount, runs), _BYTES)
     trace = _over_time(runs, "Input", amount, BLUE, per)
     return Chart("Input", unit, figure([trace], showlegend=False), "No run's input was measured.")
 

@@ -53,7 +53,7 @@ def _run_row(stored: StoredRun) -> list[object]:
         run.outcome,
         run.failure,
         *_size(run.size),
-        usage and usage.input and round(usage.input.amount),
+        round(usage.input.amount) if usage and usage.input and usage.input.source == "log" else None,
         usage and usage.peak_heap_mib,
         run.duration_s,
         run.decision and run.decision.prediction and run.decision.prediction.duration_s,

@@ -1,6 +1,7 @@
 """Recorded logs in Spark's place, for fast tests and machines without Java. Nothing is run."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import zstandard
 
 from rightsizer.emr.request import properties_of
 from rightsizer.emr.runs import JobRun
+from rightsizer.errors import BadInput
 from rightsizer.eventlog.properties import sizing_properties
 from rightsizer.sizing.model import Request
 from rightsizer.sizing.size import size_of
@@ -22,11 +24,17 @@ class Replay:
     folder: Path
     """Holds one job's logs, as `<heap>m.zstd`."""
 
+    def __post_init__(self) -> None:
+        if not self._heaps():
+            raise BadInput(f"{self.folder} has no log named after its heap, such as 4096m.zstd.")
+
+    def _heaps(self) -> list[int]:
+        names = (re.fullmatch(r"(\d+)m\.zstd", path.name) for path in self.folder.iterdir())
+        return sorted(int(name[1]) for name in names if name)
+
     def __call__(self, run: JobRun) -> Result:
         heap = size_of(Request(properties=properties_of(run))).heap_mib
-        recorded = sorted(int(path.stem.removesuffix("m")) for path in self.folder.glob("*m.zstd"))
-        if not recorded:
-            return Result(False, 0, details=f"{self.folder} has no log named like 4096m.zstd.")
+        recorded = self._heaps()
         return replay(
             self.folder / f"{max((each for each in recorded if each <= heap), default=recorded[0])}m.zstd",
             run,

@@ -1,12 +1,13 @@
 """What a run saved against the request's own size. Always an estimate, since that size did not run."""
 
+import math
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from rightsizer.sizing.case import case_of
+from rightsizer.sizing.case import Case, case_of, used
 from rightsizer.sizing.cost import cost_of
-from rightsizer.sizing.duration import mean_executors, replayed
+from rightsizer.sizing.duration import mean_executors, replayed, slots_held
 from rightsizer.sizing.model import Run, Size
 from rightsizer.sizing.pace import Pace
 from rightsizer.sizing.policy import Policy
@@ -36,9 +37,27 @@ def with_savings(run: Run, history: Sequence[Run], policy: Policy) -> Run:
     def on(size: Size) -> float:
         return (cost + released) * reckoned(size) / (reckoned(run.size) or 1)
 
+    as_requested = min(on(case.asked), _measured_cost(run, case))
     advice = run.decision.size if run.decision and not run.decision.applied else run.size
     return replace(
         run,
-        saving=released if run.size == case.asked else on(case.asked) - cost,
+        saving=released if run.size == case.asked else as_requested - cost,
         shadow_saving=None if advice == run.size else cost + released - on(advice),
     )
+
+
+def _measured_cost(run: Run, case: Case) -> float:
+    """The most that the request's own recent runs would have cost on this run's input.
+
+    Without this cap, a run that its size had slowed down would be credited for the longer time.
+    """
+    today, costs = used(run).input, []
+    for own in case.recent(case.evidence):
+        then = used(own).input
+        growth = 1.0
+        if today and then and then.amount and today.source == then.source:
+            growth = today.amount / then.amount
+        if own.size == case.asked and own.cost and 1 / 3 < growth < 3:
+            slots = slots_held(own)
+            costs.append(own.cost * replayed(own, slots, growth) / replayed(own, slots))
+    return max(costs[-5:], default=math.inf)
