@@ -16,7 +16,9 @@ def code_version(uri: str) -> str | None:
     try:
         entries = list(islice(listing(re.split(r"[*?]", uri)[0]), 1000))
     except ClientError as error:
-        if error_code(error) in ("AccessDenied", "NoSuchBucket"):
+        if error_code(error) == "AccessDenied":
             return None
+        if error_code(error) == "NoSuchBucket":
+            return ""  # as for a missing object
         raise
     return ",".join(entry["ETag"] for entry in entries if fnmatch.fnmatchcase(entry["Key"], key))
