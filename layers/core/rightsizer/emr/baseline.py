@@ -37,7 +37,7 @@ def baseline_of(request: JobRequest, version_of: Callable[[str], str | None]) ->
     described = [
         request.get("releaseLabel"),
         driver.get("entryPoint"),
-        [version_of(uri) for uri in code_uris(request)],
+        [version_of(uri) or None for uri in code_uris(request)],  # missing or unreadable alike
         [_undated(argument) for argument in driver.get("entryPointArguments", [])],
         [entry["configurations"] for entry in others if entry.get("configurations")],
         sorted(
