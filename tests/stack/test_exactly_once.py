@@ -38,6 +38,8 @@ def test_a_schedule_delivered_twice_runs_once_and_both_report_the_result(deploy,
     deliveries = [stack.fire_schedule("orders", MIDNIGHT) for _ in range(2)]
     assert [stack.finish(each).status for each in deliveries] == [status, status]
     assert stack.finish(stack.fire_schedule("orders", MIDNIGHT)).status == status
+    stack.step_functions.executions.clear()  # as when their history has expired
+    assert stack.finish(stack.fire_schedule("orders", MIDNIGHT)).status == status
     assert recorded_once(stack) == 1
 
 

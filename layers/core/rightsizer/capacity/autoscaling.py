@@ -28,7 +28,7 @@ def describe(layer: Layer, metrics: Metrics) -> Resource:
     refreshes = service.describe_instance_refreshes(AutoScalingGroupName=layer.resource, MaxRecords=1)
     return Resource(
         units=group["DesiredCapacity"],
-        serving=sum(each["LifecycleState"] == "InService" for each in group["Instances"]),
+        serving=sum(each["LifecycleState"] == "InService" for each in group.get("Instances", [])),
         untouchable=_untouchable(group),
         updating="Status" in group
         or any(each["Status"] in _REFRESHING for each in refreshes["InstanceRefreshes"]),
@@ -42,7 +42,7 @@ def _untouchable(group: dict[str, Any]) -> str:
     if not group["DesiredCapacity"]:
         return "someone has scaled it to zero"
     if group.get("DesiredCapacityType", "units") != "units" or any(
-        int(each.get("WeightedCapacity", 1)) != 1 for each in group["Instances"]
+        int(each.get("WeightedCapacity", 1)) != 1 for each in group.get("Instances", [])
     ):
         return "its capacity isn't counted in instances"
     if any(tag["Key"].startswith("k8s.io/cluster-autoscaler/") for tag in group.get("Tags", [])):

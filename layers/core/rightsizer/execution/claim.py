@@ -14,9 +14,11 @@ from rightsizer.execution.ticket import JobFailed, Ticket
 from rightsizer.s3.requests import freeze
 from rightsizer.store.attempts import open_attempts
 from rightsizer.store.claims import Claim, claim_record, line_record
+from rightsizer.store.jobs import runs_of
 from rightsizer.store.pacing import seconds_until_turn
 
 MAX_WAITING = 200
+_RUNS_SEARCHED = 100
 # Longer than DescribeExecution trails a start, and than a Launch outlives a stop.
 _SETTLING = timedelta(minutes=3)
 
@@ -47,9 +49,14 @@ def _follow(owner: Claim, again: Ticket, now: datetime) -> Ticket:
     status = _described(owner.execution, owner.claimed_at, now)["status"]
     if status in ("RUNNING", "PENDING_REDRIVE"):
         return again
-    if status == "SUCCEEDED":
+    if status == "SUCCEEDED" or (status == "EXPIRED" and _recorded_as_succeeded(again)):
         return replace(again, next="succeed", wait_s=0, duplicate_of=owner.execution)
     raise JobFailed(f"This trigger already ran, in {owner.execution}, which ended {status}.")
+
+
+def _recorded_as_succeeded(ticket: Ticket) -> bool:
+    runs = runs_of(ticket.job, _RUNS_SEARCHED)
+    return any(each.trigger == ticket.trigger and each.run.outcome == "succeeded" for each in runs)
 
 
 def _has_turn(job: str, execution: str, now: datetime) -> bool:
