@@ -12,7 +12,9 @@ demo: node .venv/.local
 
 test: node .venv/.dev .venv/.airflow
 	@command -v java >/dev/null || echo "Java is not installed: the tests on real Spark are skipped."
-	AIRFLOW_PYTHON=$(CURDIR)/.venv/airflow/bin/python $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	AIRFLOW_PYTHON=$(CURDIR)/.venv/airflow/bin/python $(BIN)/pytest -q --numprocesses 2 --dist loadfile -m "not spark"
+	@# The shaping agent reacts to timing, so real Spark gets the machine to itself.
+	$(BIN)/pytest -q -m spark
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -84,7 +84,9 @@ def test_a_port_in_use_is_named(cli):
 
 
 def test_the_console_serves_logs_on_loopback_until_interrupted(recorded):
-    program = [sys.executable, "-c", "from rightsizer_tools.cli.main import main; main()"]
+    # A test run in the background inherits an ignored Ctrl-C.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    program = [sys.executable, "-c", f"{heed}; from rightsizer_tools.cli.main import main; main()"]
     arguments = ["console", recorded / "heap/join", "--port", "0", "--json"]
     with subprocess.Popen([*program, *arguments], stdout=subprocess.PIPE, text=True) as console:
         try:

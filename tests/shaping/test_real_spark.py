@@ -54,7 +54,7 @@ def nights(tmp_path_factory):
     job = {"request": request(jobDriver={"sparkSubmitJobDriver": driver})}
     spark, found = RealSpark(), {}
     # An executor starts in seconds here, so a valley need not last minutes.
-    quick_pods = patch("rightsizer.execution.shaping.shaped_request", partial(shaped_request, pod_start_s=8))
+    quick_pods = patch("rightsizer.execution.shaping.shaped_request", partial(shaped_request, pod_start_s=5))
     with local_stack(spark, **job, policy={"shaping": True, "min_runs": 99}) as stack, quick_pods:
         upload(driver["entryPoint"], (Path(__file__).parent / "jobs/stages.py").read_bytes())
         for name, plan in NIGHTS.items():

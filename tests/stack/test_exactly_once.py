@@ -38,9 +38,10 @@ def test_a_schedule_delivered_twice_runs_once_and_both_report_the_result(deploy,
     deliveries = [stack.fire_schedule("orders", MIDNIGHT) for _ in range(2)]
     assert [stack.finish(each).status for each in deliveries] == [status, status]
     assert stack.finish(stack.fire_schedule("orders", MIDNIGHT)).status == status
+    assert recorded_once(stack) == 1
     stack.step_functions.executions.clear()  # as when their history has expired
     assert stack.finish(stack.fire_schedule("orders", MIDNIGHT)).status == status
-    assert recorded_once(stack) == 1
+    assert len(stack.emr.runs) == 1
 
 
 @pytest.mark.parametrize("delays", [[1, 1, 40], [], [HOUR]], ids=["duplicate", "lost", "late"])
