@@ -2,7 +2,8 @@ import gzip
 
 import pytest
 
-from rightsizer.eventlog.failures import cause_in_stderr, cause_in_text
+from rightsizer.eventlog.stderr import cause_in_stderr
+from rightsizer.eventlog.wordings import cause_in_text
 from rightsizer_tools.logs import load_profiles
 from tests.eventlog.writing import Log, file, read
 

@@ -52,9 +52,10 @@ def replay(log: Path, run: JobRun) -> Result:
         del properties[key]
     properties |= {key: value for key, value in properties_of(run).items() if key.startswith("spark.")}
     events = [event for event in events if event["Event"] != "SparkListenerResourceProfileAdded"]
+    cores = size_of(Request(properties=properties)).cores
     for event in events:
         if "Executor Info" in event:
-            event["Executor Info"]["Total Cores"] = size_of(Request(properties=properties)).cores
+            event["Executor Info"]["Total Cores"] = cores
     return Result(
         succeeded=by_kind["JobEnd"]["Job Result"]["Result"] == "JobSucceeded",
         duration_s=(by_kind["ApplicationEnd"]["Timestamp"] - by_kind["ApplicationStart"]["Timestamp"]) / 1000,

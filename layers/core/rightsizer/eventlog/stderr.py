@@ -101,3 +101,9 @@ def _lines(file: File) -> Iterator[bytes]:
     with closing(file.open()) as stream:
         for lines in allowance.lines(allowance.spend(decompress(stream.read(8), stream))):
             yield from lines
+
+
+def cause_in_stderr(stderr: File) -> Cause | None:
+    """Why the driver failed, for a run that is known to have."""
+    driver = read_stderr(stderr)
+    return driver.fatal or ("driver_oom" if driver.out_of_memory else "capacity" if driver.starved else None)

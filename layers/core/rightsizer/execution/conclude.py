@@ -51,8 +51,8 @@ def _more_memory_may_help(attempt: Attempt, run: Run, history: list[Run], now: d
     policy = controls.over(deployment.current().config.policy_for(attempt.job))
     if not policy.rerunnable or run.outcome != "failed" or run.failure not in MEMORY_FAILURES:
         return False
-    occasion = replace(run.occasion, retry=True, paused=controls.paused)
-    decision = advice(run.request, history, policy, occasion, now)
     # A job that Rightsizer only watches, or that is at its bounds, would just fail again.
-    acting = policy.mode == "apply" and not controls.paused
-    return acting and decision is not None and decision.size != run.size
+    if policy.mode != "apply" or controls.paused:
+        return False
+    decision = advice(run.request, history, policy, replace(run.occasion, retry=True, paused=False), now)
+    return decision is not None and decision.size != run.size

@@ -11,8 +11,8 @@ from rightsizer.emr import runs
 from rightsizer.emr.baseline import baseline_of
 from rightsizer.emr.request import properties_of
 from rightsizer.errors import BadInput
-from rightsizer.eventlog.failures import cause_in_text
 from rightsizer.eventlog.profile import Outcome, RunProfile
+from rightsizer.eventlog.wordings import cause_in_text
 from rightsizer.s3.code import code_version
 from rightsizer.s3.profiles import save_profile
 from rightsizer.s3.run_logs import RunLogs, read_run_logs

@@ -9,10 +9,10 @@ from rightsizer.aws import error_code
 from rightsizer.emr.log_settings import container_log_dir, event_log_dir, missing_log_advice
 from rightsizer.emr.runs import JobRun
 from rightsizer.errors import BadInput
-from rightsizer.eventlog.failures import cause_in_stderr
 from rightsizer.eventlog.files import File
 from rightsizer.eventlog.profile import Cause, RunProfile
 from rightsizer.eventlog.reader import read_profiles
+from rightsizer.eventlog.stderr import cause_in_stderr
 from rightsizer.s3.objects import files_under
 
 _FORBIDDEN = ("AccessDenied", "NoSuchBucket")
