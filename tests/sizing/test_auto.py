@@ -102,6 +102,21 @@ def test_one_executor_gives_up_cores_that_the_plan_cannot_fill():
     assert job.decide().size.cores == 2
 
 
+def test_a_few_executors_give_up_cores_where_a_whole_executor_is_too_much():
+    size = settled(properties=asking(executor_instances=2), scan_tasks=6, narrow_tasks=6).decide().size
+    assert (size.executors, size.cores) == (2, 3)
+
+
+def test_python_workers_get_their_overhead_back_with_their_cores():
+    properties = asking(executor_instances=1, executor_cores=8, executor_memoryOverhead="4g")
+    job = Job(properties=properties, scan_tasks=2, need_mib=100)
+    for job.narrow_tasks in 14 * [2] + 6 * [8]:
+        size = job.decide().size
+        assert size.overhead_mib >= 400 * size.cores
+        job.run(peak_non_heap_rss_bytes=400 * size.cores * MIB)
+    assert (job.history[13].size.cores, size.cores) == (2, 8)
+
+
 def test_cached_data_still_fits():
     size = settled(always={"peak_cached_bytes": 40 * GIB, "cache_evicted": False}).decide().size
     assert 40 * 1024 < size.executors * (size.heap_mib - 300) * 0.6 < 100 * 1024
@@ -122,6 +137,21 @@ def test_a_cache_that_does_not_fit_gets_more_heap_only_if_that_pays(recomputing,
         job.run(cache_evicted=job.decide().size.heap_mib == 4096, peak_cached_bytes=8 * GIB)
     assert 8192 in {run.size.heap_mib for run in job.history}
     assert job.decide().size.heap_mib == heap
+
+
+@pytest.mark.parametrize(("recomputing", "executors"), [(2, 4), (1, 2)])
+def test_a_cache_too_large_for_twice_the_heap_gets_more_executors_only_if_that_pays(recomputing, executors):
+    def stretch(size):
+        return {8: 3 * recomputing, 16: recomputing}.get(size.executors * size.heap_mib // 1024, 1)
+
+    job = Job(properties=asking(executor_instances=2, executor_memory="4g"), narrow_tasks=8, stretch=stretch)
+    job.always = {"peak_cached_bytes": 12 * GIB, "peak_non_heap_rss_bytes": 600 * MIB}
+    job.scan_tasks = 8 if recomputing == 1 else 1600
+    runs = [job.run(cache_evicted=job.decide().size.executors == 2) for _ in range(14)]
+    assert 4 in {run.size.executors for run in runs}
+    assert (runs[-1].size.executors, runs[-1].size.heap_mib) == (executors, 8192)
+    assert all(run.size.overhead_mib > 600 for run in runs[3:])
+    assert changes(runs[8:]) == 0
 
 
 def test_overhead_follows_measured_memory_and_the_driver_shrinks():

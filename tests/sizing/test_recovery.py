@@ -90,6 +90,13 @@ def test_a_floor_is_for_its_input_size():
     assert job.decide(1).size.heap_mib <= usual.heap_mib < job.decide(1.8).size.heap_mib
 
 
+def test_a_lighter_day_keeps_the_floor_of_a_size_that_has_never_succeeded():
+    job = Job(properties=asking(executor_memory="2g"), need_mib=3500)
+    assert job.run(measured=True).outcome == "failed"
+    assert job.run(measured=True).outcome == "succeeded"
+    assert job.run(0.7, measured=True).outcome == "succeeded"
+
+
 def test_a_floor_expires():
     job = settled(step=timedelta(days=4))
     usual = job.fail("sigkill").size.heap_mib

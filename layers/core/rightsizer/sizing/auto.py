@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import median
 
 from msgspec.structs import astuple, replace
@@ -28,6 +29,8 @@ WORTH_OF_TIME = 0.1
 """A run that is 10% slower must cost at least 1% less."""
 WORTH_MORE_SLOTS = 0.1
 """More slots than were asked for rarely pay as well as a replay says, so they must promise this much."""
+FEW_EXECUTORS = 4
+"""Up to here a whole executor is a coarse step, so executors with fewer cores fill the gaps."""
 
 
 @dataclass(frozen=True)
@@ -51,17 +54,12 @@ class Auto:
 
     def choose(self) -> tuple[Size, list[str]]:
         good = self.case.last_good
-        overhead = max(good.overhead_mib, overhead_for(self.case, good.heap_mib, self.outside_mib))
-        own, stay = (
-            self._option(self._limited(size))
-            for size in (self.case.asked, replace(good, overhead_mib=overhead))
-        )
-        sizes = filter(self._fits, dict.fromkeys(map(self._limited, self._sizes())))
+        own = self._option(self._limited(self.case.asked))
+        stay = self._option(self._with_overhead(good, least_mib=good.overhead_mib))
+        sizes = filter(self._fits, dict.fromkeys(map(self._with_overhead, self._sizes())))
         # The request is the fallback, unless the job has needed more heap than that.
-        options = [
-            own if self.smallest.heap_mib <= self.case.asked.heap_mib else stay,
-            *map(self._option, sizes),
-        ]
+        outgrown = max(self.smallest.heap_mib, self.least.heap_mib) > self.case.asked.heap_mib
+        options = [stay if outgrown else own, *map(self._option, sizes)]
 
         strict = self.budget - HEADROOM * abs(self.budget)
         fast_enough = max(strict, min(option.slowdown for option in options))
@@ -89,11 +87,8 @@ class Auto:
         rungs = [heap for heap in LADDER if least.heap_mib < heap < top]
         proven = {run.size.heap_mib for run in self.case.similar}
         heaps = sorted({max(least.heap_mib, heap) for heap in (0, top, good.heap_mib, *rungs[:3], *proven)})
-        shapes = self._shapes()
-        for heap in heaps:
-            overhead = overhead_for(self.case, heap, self.outside_mib)
-            for executors, cores in shapes:
-                yield replace(least, executors=executors, cores=cores, heap_mib=heap, overhead_mib=overhead)
+        for heap, (executors, cores) in product(heaps, self._shapes()):
+            yield replace(least, executors=executors, cores=cores, heap_mib=heap)
 
     def _shapes(self) -> list[tuple[int, int]]:
         """The (executors, cores) to consider: from half the fewest that have run up to the plan's width."""
@@ -106,17 +101,31 @@ class Auto:
         before = [
             run for run in case.same_request if not run.doubt and run.started_at < case.same_job[0].started_at
         ]
-        fewest = min(useful, math.ceil(min(used(run).executors for run in [*runs, *before[-5:]]) / 2))
+        half = min(used(run).executors * run.size.cores for run in [*runs, *before[-5:]]) / 2
+        fewest = min(useful, math.ceil(half / asked.cores))
         most = max(fewest, min(useful, self.most.executors))
         if asked.executors == UNBOUNDED:
             most = min(most, 2 * max(used(run).executors for run in case.evidence))
         counts = {round(fewest * 2 ** (step / 16)) for step in range(int(16 * math.log2(most / fewest)) + 1)}
         counts |= {most, UNBOUNDED if asked.executors == UNBOUNDED else min(useful, asked.executors)}
         shapes = [(good.executors, good.cores), *((count, asked.cores) for count in sorted(counts))]
-        if fewest == 1 and case.cores_are_free and asked.executors != UNBOUNDED:
-            half = math.ceil(min(run.size.cores for run in runs) / 2)
-            shapes += [(1, cores) for cores in range(half, min(asked.cores, half + 64))]
+        if case.cores_are_free and good.executors <= FEW_EXECUTORS and asked.executors != UNBOUNDED:
+            narrowest = math.ceil(min(run.size.cores for run in runs) / 2)
+            shapes += [
+                (count, cores)
+                for count in range(fewest, min(asked.executors, FEW_EXECUTORS) + 1)
+                for cores in range(narrowest, min(asked.cores, narrowest + 16))
+                if count * cores >= min(half, width)
+            ]
         return shapes
+
+    def _with_overhead(self, size: Size, least_mib: int = 0) -> Size:
+        """The size within the limits, and the overhead that its heap and cores then call for."""
+        size = self._limited(size)
+        # Each task can bring a Python worker of its own.
+        outside = self.outside_mib and round(self.outside_mib * max(1, size.cores / self.smallest.cores))
+        overhead = max(least_mib, overhead_for(self.case, size.heap_mib, outside))
+        return self._limited(replace(size, overhead_mib=overhead))
 
     def _limited(self, size: Size) -> Size:
         values = map(min, map(max, astuple(size), astuple(self.least)), astuple(self.most))
@@ -143,10 +152,10 @@ class Auto:
 
     def _rank(self, option: Option) -> float:
         """The cost, with a surcharge for whatever is not worth doing for a trifle."""
-        case, size = self.case, option.size
+        case, size, good = self.case, option.size, self.case.last_good
         surcharge = (
             WORTH_OF_TIME * option.slowdown
-            + WORTH_A_MOVE * (size.executors != case.last_good.executors)
+            + WORTH_A_MOVE * ((size.executors, size.cores) != (good.executors, good.cores))
             + WORTH_A_RISK * (size.heap_mib < self.smallest.heap_mib and not case.policy.rerunnable)
             + WORTH_MORE_SLOTS * (slots_of(size, case.request) > self.pace.own_slots)
         )

@@ -81,7 +81,7 @@ def _advice_only(case: Case, size: Size) -> str:
 def _from_evidence(case: Case, pace: Pace) -> Iterator[Limit]:
     heap = memory.heap_floor(case)
     if case.policy.strategy == "auto":
-        yield from (memory.driver_floor(case), *starved.more_heap(case, pace), heap)
+        yield from (memory.driver_floor(case), *starved.more_memory(case, pace), heap)
     elif heap.at_least["heap_mib"] <= case.last_good.heap_mib:
         yield heap
     else:

@@ -89,7 +89,8 @@ def overhead_for(case: Case, heap: int, outside: int | None) -> int:
     asked, current = case.asked, case.last_good.overhead_mib
     own = asked.overhead_mib * max(heap, asked.heap_mib) // asked.heap_mib
     if outside is None:
-        return max(current, own) if heap > case.last_good.heap_mib else current
+        proven = min(current, case.similar[-1].size.overhead_mib)
+        return max(proven, own) if heap > case.last_good.heap_mib else proven
     need = max(SMALLEST_OVERHEAD_MIB, math.ceil(RSS_MARGIN * outside / 128) * 128, current // 2)
     if max(1.1 * outside, min(need, SMALLEST_OVERHEAD_MIB)) <= current <= 1.25 * need:
         return current

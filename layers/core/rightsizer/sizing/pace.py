@@ -157,14 +157,16 @@ class Pace:
         own = self._nearest(near(self.case.evidence, self.own_slots, 1))
         if not own:
             return 0
-        # Idle slots that the replay did not foresee show within a run, free of the noise in task times.
+        # The replay's error shows within each run, free of the noise in task times.
         idle, own_idle = (
             median(used(run).unexplained for run in runs[-10:])
             for runs in (near(self.case.similar, slots, 1), own)
         )
         difference, error = self.compare(near(self.case.similar, slots, NEAR), own, friction=False)
         measured = math.copysign(max(0, abs(difference) - SIGNIFICANT * error), difference)
-        return max(measured, idle - own_idle) if idle > own_idle else measured
+        # Either can show the size to be slower. It counts as faster only if neither does.
+        better, worse = sorted((measured, idle - own_idle))
+        return worse if worse > 0 else better
 
     def compare(self, runs: Sequence[Run], others: Sequence[Run], friction: bool) -> tuple[float, float]:
         """The difference in log duration on the request's slots, and its standard error."""

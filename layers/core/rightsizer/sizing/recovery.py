@@ -94,7 +94,10 @@ def _bears_on_today(case: Case, run: Run) -> bool:
         return True
     if run.occasion.backfill:
         return False
-    return not case.workload.measured or case.workload.growth(run) >= 1 / ALIKE
+    if not case.workload.measured or case.workload.growth(run) >= 1 / ALIKE:
+        return True
+    # Less input is no proof that the size will do, until a run on no more than that size has succeeded.
+    return not any(within(other.size, run.size) for other in case.history if not other.doubt)
 
 
 def _floor(case: Case, run: Run, field: str) -> int | None:

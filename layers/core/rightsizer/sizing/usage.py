@@ -82,14 +82,11 @@ def _curve(
 ) -> tuple[float, list[tuple[int, float]]]:
     """Fixed time and stage time by slots, such that on the run's own slots they add up to its duration."""
     own = executors * per_executor
-    counts = {max(1, round(executors * 2 ** (step / 4))) for step in range(-8, 5)}
-    # One executor fewer than a heavy stage needs for its waves adds a whole wave, so both sides are kept.
+    near = {max(1, round(executors * 2 ** (step / 4))) * per_executor for step in range(-8, 5)}
+    # One slot fewer than a heavy stage needs for its waves adds a whole wave, so both sides are kept.
     for stage in sorted(profile.stages, key=lambda stage: -sum(ms * n for ms, n in stage.task_ms))[:2]:
-        edges = (math.ceil(stage.planned_tasks / waves / per_executor) for waves in (1, 2, 3))
-        counts |= {
-            count for edge in edges for count in (edge - 1, edge) if executors / 4 < count <= 2 * executors
-        }
-    near = {count * per_executor for count in counts}
+        edges = (math.ceil(stage.planned_tasks / waves) for waves in (1, 2, 3))
+        near |= {count for edge in edges for count in (edge - 1, edge) if own / 4 < count <= 2 * own}
     far = {4**power for power in range(8)} | ({2, 3, 6} if executors <= 2 else set())
     slots = sorted({min(count, max(reach, own)) for count in near | far})
     seconds = stage_seconds(less_warm_up(profile.stages, own), slots)
