@@ -80,6 +80,12 @@ def test_a_size_that_used_to_succeed_and_fails_gets_the_request_despite_older_su
     assert runs[1].size.heap_mib == 16384
 
 
+def test_a_settled_size_that_loses_an_executor_to_memory_but_finishes_is_only_doubled():
+    job = settled()
+    usual = job.run(trouble=["heap_oom"]).size.heap_mib
+    assert job.decide().size.heap_mib == 2 * usual < 16384
+
+
 def test_a_floor_is_for_its_input_size():
     job = Job(visible=0.1, need_mib=1000)
     job.runs(10, measured=True)

@@ -1,14 +1,14 @@
 """How much heap and overhead the evidence calls for."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rightsizer.sizing.case import Case, used
 from rightsizer.sizing.limits import Limit
 from rightsizer.sizing.model import Run, Size
 from rightsizer.sizing.policy import SMALLEST_HEAP_MIB
 from rightsizer.sizing.recovery import MEMORY_FAILURES, shortages, was_step
-from rightsizer.sizing.size import SMALLEST_OVERHEAD_MIB, extra_mib, spelled, storage_mib
+from rightsizer.sizing.size import SMALLEST_OVERHEAD_MIB, extra_mib, heap_managing, spelled, storage_mib
 from rightsizer.sizing.workload import CYCLE
 
 LADDER = (
@@ -18,7 +18,8 @@ LADDER = (
 """Heaps in MiB. Sizes move along it so that they don't jitter; the rungs are closer where they cost more."""
 SMALLEST_DRIVER_MIB = 2048
 RSS_MARGIN = 1.25
-CACHE_MARGIN = 1.3
+MANAGED_MARGIN = 1.3
+"""Over cached data, and over what tasks borrow."""
 
 
 def rung(mib: float) -> int:
@@ -53,10 +54,20 @@ def heap_floor(case: Case) -> Limit:
         (margin * peak * growth, f"{margin}× the peak"),
         (least, spelled(least)),
         (heap / 2, "half the smallest heap that has run"),
+        *_execution_floor(case, runs),
     )
     floor = min(heap, rung(wanted))
     result = f"gets {spelled(floor)}" if floor < heap else "goes no lower"
     return Limit("peak heap", f"{seen}. It never shrinks below {rule}, so it {result}.", {"heap_mib": floor})
+
+
+def _execution_floor(case: Case, runs: Sequence[Run]) -> Iterator[tuple[float, str]]:
+    """Spark lends tasks only part of the heap, so a hash join can fail while half of it is free."""
+    runs = [run for run in runs if used(run).execution_mib]
+    if runs and not case.policy.rerunnable:
+        lent, _, growth = _peak(case, runs, lambda run: (used(run).execution_mib or 0, run.size.heap_mib), 1)
+        rule = f"what lets Spark lend joins and sorts {MANAGED_MARGIN}× the {lent:,} MiB that they took"
+        yield heap_managing(MANAGED_MARGIN * lent * growth, case.request), rule
 
 
 def driver_floor(case: Case) -> Limit:
@@ -109,7 +120,7 @@ def cache_room(case: Case) -> float:
         had = usage.executors * storage_mib(run.size, case.request)
         if usage.evicted:
             return 2 * had
-        return had if usage.cached_mib is None else min(had, CACHE_MARGIN * usage.cached_mib)
+        return had if usage.cached_mib is None else min(had, MANAGED_MARGIN * usage.cached_mib)
 
     runs = case.recent(case.similar) or case.similar
     telling = [*runs[-8:], *(run for run in runs if used(run).evicted)]

@@ -122,8 +122,10 @@ def _floor(case: Case, run: Run, field: str) -> int | None:
         earlier = [getattr(other.size, field) for other in clean if case.is_current(other)]
         if larger := [value for value in earlier if value > failed]:
             return int(min(larger))
+    if run.outcome == "succeeded" or any(value > failed for value in later):
+        return 2 * failed
     # The job's needs have changed by an unknown amount, so the next run gets plenty.
-    return 2 * failed if any(value > failed for value in later) else max(2 * failed, asked)
+    return max(2 * failed, asked)
 
 
 def _fewer_tasks(case: Case, run: Run, fields: Sequence[str], most: Size) -> Iterator[Limit]:

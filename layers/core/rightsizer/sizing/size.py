@@ -13,6 +13,7 @@ MIB = 2**20
 UNBOUNDED = 2**31 - 1
 """Spark's default for `maxExecutors`."""
 SMALLEST_OVERHEAD_MIB = 384
+RESERVED_MIB = 300
 
 DYNAMIC = "spark.dynamicAllocation."
 INSTANCES = "spark.executor.instances"
@@ -68,8 +69,13 @@ def extra_mib(request: Request) -> int:
 
 
 def storage_mib(size: Size, request: Request) -> float:
-    """The room for cached data on one executor's heap."""
-    return max(1, size.heap_mib - 300) * number(request.properties, "spark.memory.fraction", 0.6)
+    """The part of one executor's heap that Spark manages, which cached data and running tasks share."""
+    return max(1, size.heap_mib - RESERVED_MIB) * _managed_share(request)
+
+
+def heap_managing(mib: float, request: Request) -> float:
+    """The heap of which Spark manages `mib`."""
+    return RESERVED_MIB + mib / max(0.01, _managed_share(request))
 
 
 def within(size: Size, other: Size) -> bool:
@@ -115,6 +121,10 @@ def number(properties: Mapping[str, str], key: str, default: float) -> float:
     if not 0 <= value < math.inf:
         raise _refused(properties, key, "a number, such as 0.2")
     return value
+
+
+def _managed_share(request: Request) -> float:
+    return number(request.properties, "spark.memory.fraction", 0.6)
 
 
 def _overhead(request: Request, role: str, heap: int) -> int:
