@@ -49,17 +49,19 @@ def main(
         print(f"No public data in {public}: only the recorded runs are used.")
         parts = tuple(part for part in parts if part in ("replay", "prediction"))
 
-    for level in (False, True) if "replay" in parts else ():
-        print(f"\n== Real Spark, replayed with times {'levelled' if level else 'as measured'}")
-        replayed = [ReplayedJob(name, level) for name in recorded]
-        descent.print_descents(replayed)
+    if "replay" in parts:
+        print("\n== Real Spark, replayed")
+        replayed = [ReplayedJob(name) for name in recorded]
+        if not explain:
+            descent.print_descents(replayed)
+            descent.print_doublings(recorded)
         _report(replayed, names, starts, True, each, explain)
     if "fleet" in parts:
         print("\n== The fleet, simulated")
         jobs = [job for held_out in halves for job in fleet(public, held_out, most)]
         rows = _report(jobs, names, starts, False, each, explain)
         if image and rows:
-            plot(image, [ReplayedJob(name, level=True) for name in recorded], rows)
+            plot(image, [ReplayedJob(name) for name in recorded], rows)
     if "validation" in parts:
         validation.print_errors(public)
     if "prediction" in parts:

@@ -4,6 +4,6 @@ TUNING_JOBS = ("aggregate", "merge_join", "broadcast", "collect_list", "cache", 
 HELD_OUT_JOBS = ("skew", "hash_join", "multi_query")
 SWEEP_JOBS = ("waves", "stragglers", "tight_cache")
 
-HEAPS_MIB = (512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192)
+HEAPS_MIB = (512, 768, 1024, 1536, 2048, 3072, 4096, 8192)
 SWEEP_EXECUTORS = (2, 3, 4, 6)
 CORES = 2

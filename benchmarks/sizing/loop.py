@@ -69,8 +69,8 @@ class Day:
     limit: float
 
 
-def play(job: Job, strategy: Strategy, start: Size) -> list[Day]:
-    return [_play_day(job, strategy, start, day) for day in range(job.days)]
+def play(job: Job, strategy: Strategy, start: Size, first_day: int = 0) -> list[Day]:
+    return [_play_day(job, strategy, start, day) for day in range(first_day, job.days)]
 
 
 def _play_day(job: Job, strategy: Strategy, start: Size, day: int) -> Day:

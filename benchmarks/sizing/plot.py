@@ -53,7 +53,7 @@ def _heaps(axes: Axes, jobs: Sequence[ReplayedJob]) -> None:
     axes.set_xticks(HEAPS_MIB, [f"{heap / 1024:g}" for heap in HEAPS_MIB])
     axes.set_yticks(range(len(names)), [name + " (held out)" * (name in HELD_OUT_JOBS) for name in names])
     axes.invert_yaxis()
-    axes.set(xlabel="Heap, GiB", title="Real Spark, times levelled: heap after eight runs from 8 GiB")
+    axes.set(xlabel="Heap, GiB", title="Real Spark: heap after eight runs from 8 GiB")
     axes.legend(ncols=4, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.13))
 
 

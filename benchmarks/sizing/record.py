@@ -24,19 +24,29 @@ def record(folder: Path, job: str, data: Path, scale: float, conf: dict[str, str
     return path
 
 
+def _larger_failed(job: str, scale: float, heap: int) -> bool:
+    """Failures are slow to record, and only the largest heap that fails is worth repeating."""
+    failed = (
+        FOLDER.glob(f"{job}/sf{scale:g}-1x{larger}m-*-failed.zstd") for larger in HEAPS_MIB if larger > heap
+    )
+    return any(map(any, failed))
+
+
 @click.command()
 @data_option
 @click.option("--scale", default=1.0, help="TPC-H scale factor.")
 @click.option("--repeat", default=0, help="Which repeat of the grid.")
-def main(data: Path, scale: float, repeat: int) -> None:
+@click.option("--sweeps", is_flag=True, help="Record the executor sweeps instead of the heaps.")
+def main(data: Path, scale: float, repeat: int, sweeps: bool) -> None:
     cells = [(job, 1, heap) for job in TUNING_JOBS + HELD_OUT_JOBS for heap in HEAPS_MIB]
-    if scale == 1:  # the sweeps read no tables
-        cells += [(job, executors, 512) for job in SWEEP_JOBS for executors in SWEEP_EXECUTORS]
+    if sweeps:
+        cells = [(job, executors, 512) for job in SWEEP_JOBS for executors in SWEEP_EXECUTORS]
     random.Random(repeat).shuffle(cells)  # so that a slow hour is not taken for a slow size
     for job, executors, heap in cells:
-        if not any(FOLDER.glob(f"{job}/sf{scale:g}-{executors}x{heap}m-{repeat}-*")):
+        done = any(FOLDER.glob(f"{job}/sf{scale:g}-{executors}x{heap}m-{repeat}-*"))
+        if not done and not (repeat and _larger_failed(job, scale, heap)):
             conf = {"spark.executor.instances": str(executors), "spark.executor.memory": f"{heap}m"}
-            print(record(FOLDER, job, data, scale, conf, repeat).relative_to(FOLDER))
+            print(record(FOLDER, job, data, scale, conf, repeat).relative_to(FOLDER), flush=True)
 
 
 if __name__ == "__main__":

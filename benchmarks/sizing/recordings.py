@@ -11,10 +11,10 @@ from statistics import median
 from msgspec.structs import replace
 
 from benchmarks.sizing.catalogue import CORES, HEAPS_MIB
-from benchmarks.sizing.levelling import levelled
 from benchmarks.sizing.loop import default_overhead, pod_price, properties_of, rung_above
+from benchmarks.sizing.timing import fitted_seconds
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.sizing.model import Occasion, Request, Size
+from rightsizer.sizing.model import Input, Occasion, Request, Size
 from rightsizer_tools.logs import load_profiles
 
 FOLDER = Path(__file__).with_name("recordings")
@@ -71,16 +71,24 @@ def request_of(size: Size) -> Request:
 class ReplayedJob:
     """A heap between two recorded ones runs as, and is billed as, the larger.
 
-    With `level`, every run without trouble takes the job's median time, so cost is the pod's price.
+    A strategy sees the logs as they were recorded, one repeat after another. It is judged by fitted times,
+    or by measured ones. With `told`, the caller states the input's size.
     """
 
-    def __init__(self, name: str, level: bool = False, scale: float = 1, days: int = 20) -> None:
+    def __init__(
+        self, name: str, *, fitted: bool = True, scale: float = 1, days: int = 20, told: bool = False
+    ) -> None:
         self.name, self.days = name, days
+        self.input = Input(scale * 2**30, "bytes") if told else None
+        heaps, runs = zip(
+            *((run.heap_mib, run.profile) for run in recordings(name) if run.scale == scale), strict=True
+        )
+        times = fitted_seconds(heaps, runs) if fitted else [run.duration_s for run in runs]
         self.cells: dict[int, list[RunProfile]] = defaultdict(list)
-        runs = [(run.heap_mib, run.profile) for run in recordings(name) if run.scale == scale]
-        usual_s = median(run.duration_s or 0 for _, run in runs if not run.trouble)
-        for heap_mib, run in runs:
-            self.cells[heap_mib].append(levelled(run, usual_s) if level and not run.trouble else run)
+        self._seconds: dict[tuple[int, str], list[float]] = defaultdict(list)
+        for heap_mib, run, seconds in zip(heaps, runs, times, strict=True):
+            self.cells[heap_mib].append(run)
+            self._seconds[heap_mib, run.outcome].append(seconds)
         failed = [
             heap for heap, runs in self.cells.items() if any(run.outcome != "succeeded" for run in runs)
         ]
@@ -94,7 +102,7 @@ class ReplayedJob:
         return request_of(size)
 
     def occasion(self, day: int) -> Occasion:
-        return Occasion(logical_date=FIRST_DAY + timedelta(days=day))
+        return Occasion(logical_date=FIRST_DAY + timedelta(days=day), input=self.input)
 
     def run(self, day: int, size: Size, properties: dict[str, str], with_stages: bool) -> RunProfile:
         assert (size.executors, size.cores) == (1, CORES), "only the heap was recorded"
@@ -119,13 +127,9 @@ class ReplayedJob:
     def _recorded_heap(self, size: Size) -> int:
         return rung_above(self.cells, size.heap_mib)
 
-    def _repeats(self, size: Size) -> list[RunProfile]:
-        return self.cells[self._recorded_heap(size)]
-
     def _recorded(self, day: int, size: Size) -> RunProfile:
-        repeats = self._repeats(size)
+        repeats = self.cells[self._recorded_heap(size)]
         return repeats[day % len(repeats)]
 
     def _typical_s(self, day: int, size: Size) -> float:
-        outcome = self._recorded(day, size).outcome
-        return median(run.duration_s or 0 for run in self._repeats(size) if run.outcome == outcome)
+        return median(self._seconds[self._recorded_heap(size), self._recorded(day, size).outcome])

@@ -104,6 +104,8 @@ class SimulatedJob:
         gc_ms = int(run_ms * outcomes.memory.gc_share[day])
         input_bytes = int(self.volume[day] * USUAL_INPUT_BYTES * (FAILS_AFTER if cause else 1))
         added_s = float(outcomes.ready_s[day])
+        sorting_mib = self.appetite.sort_mib[day] - outcomes.memory.spill_mib[day]
+        unified_mib = size.cores * sorting_mib + outcomes.memory.cached_mib[day] / size.executors
         return RunProfile(
             app_name=self.name,
             spark_version="3.5.7",
@@ -128,6 +130,7 @@ class SimulatedJob:
             peak_non_heap_rss_bytes=int(self._native_mib(size.cores) * MIB),
             # The metrics of a killed executor die with it.
             peak_heap_bytes=int(outcomes.peak_mib[day] * MIB * (0.3 if cause == "sigkill" else 1)),
+            peak_unified_bytes=int(unified_mib * MIB),
             peak_rss_bytes=int(outcomes.rss_mib[day] * MIB),
             driver_peak_heap_bytes=int(
                 min(0.85, self.driver_mib / size.driver_heap_mib + 0.2) * size.driver_heap_mib * MIB

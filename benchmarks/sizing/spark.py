@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pyspark
 
-from benchmarks.sizing.catalogue import CORES
+from benchmarks.sizing.catalogue import CORES, SWEEP_JOBS
 
-TIME_OUT_S = 60
+TIME_OUT_S, SWEEP_TIME_OUT_S = 75, 300
+"""About four times a healthy run."""
 SETTINGS = {
     # EMR's collector and its out-of-memory hook.
     "spark.executor.extraJavaOptions": "-XX:+UseParallelGC -XX:OnOutOfMemoryError='kill -9 %p'",
@@ -87,16 +88,16 @@ def run_spark(job: str, data: Path, conf: dict[str, str]) -> SparkRun:
             process = subprocess.Popen(
                 command, env=environment, cwd=scratch, stdout=output, stderr=output, process_group=0
             )
-            ending = _wait(process)
+            ending = _wait(process, SWEEP_TIME_OUT_S if job in SWEEP_JOBS else TIME_OUT_S)
         log = b"".join(path.read_bytes() for path in logs.glob("app-*"))
         places = {scratch: "/scratch", str(data.parent): "/tpch", str(home): "/opt/spark"}
         places |= {sys.prefix: "/usr", str(Path(__file__).parent): "/jobs"}
         return SparkRun(_scrubbed(log, places), ending, stderr.read_text(errors="replace"))
 
 
-def _wait(process: subprocess.Popen[bytes]) -> str:
+def _wait(process: subprocess.Popen[bytes], time_out_s: int) -> str:
     try:
-        return "succeeded" if process.wait(TIME_OUT_S) == 0 else "failed"
+        return "succeeded" if process.wait(time_out_s) == 0 else "failed"
     except subprocess.TimeoutExpired:
         process.terminate()  # lets the driver flush its event log
         with contextlib.suppress(subprocess.TimeoutExpired):

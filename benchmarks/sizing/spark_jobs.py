@@ -88,18 +88,18 @@ def slow_rows(spark: SparkSession, tasks: int, milliseconds: str) -> DataFrame:
 
 
 def waves(spark: SparkSession) -> None:
-    discard(slow_rows(spark, 48, "1000 + id * 337 % 1000"))
-    discard(slow_rows(spark, 10, "3500"))
+    discard(slow_rows(spark, 48, "2000 + id * 337 % 2000"))
+    discard(slow_rows(spark, 10, "7000"))
 
 
 def stragglers(spark: SparkSession) -> None:
-    discard(slow_rows(spark, 36, "if(id % 17 = 5, 10000, 1500)"))
-    discard(slow_rows(spark, 3, "3000"))
+    discard(slow_rows(spark, 36, "if(id % 17 = 5, 20000, 3000)"))
+    discard(slow_rows(spark, 3, "6000"))
 
 
 def tight_cache(spark: SparkSession) -> None:
     """About 85 MiB that is slow to compute, read five times. Each executor caches under 30."""
-    rows = slow_rows(spark, 48, "1200").selectExpr("slept", "explode(sequence(1, 180)) n")
+    rows = slow_rows(spark, 48, "2400").selectExpr("slept", "explode(sequence(1, 180)) n")
     wide = rows.selectExpr("concat(slept, n, repeat('x', 10000)) text")
     wide.persist(StorageLevel(useDisk=False, useMemory=True, useOffHeap=False, deserialized=True))
     for _ in range(5):

@@ -1,6 +1,7 @@
 """The recordings, and the default strategy in closed loop on them."""
 
 import json
+import random
 
 import pytest
 import zstandard
@@ -8,8 +9,10 @@ from click.testing import CliRunner
 
 from benchmarks.sizing.__main__ import main
 from benchmarks.sizing.catalogue import HELD_OUT_JOBS, TUNING_JOBS
-from benchmarks.sizing.descent import START, descend, growth
+from benchmarks.sizing.descent import START, descend, doubling, growth
 from benchmarks.sizing.recordings import FOLDER, ReplayedJob, recorded_size
+from benchmarks.sizing.timing import fitted_seconds
+from rightsizer.eventlog.profile import Executor, RunProfile
 
 
 def test_recordings_hold_no_system_properties_or_class_path():
@@ -28,24 +31,39 @@ def test_a_heap_between_two_recordings_is_billed_as_the_larger():
     assert job.cost(0, recorded_size(1100)) == job.cost(0, recorded_size(1536))
 
 
-def test_levelling_evens_out_time_and_keeps_the_memory_readings():
-    measured, level = ReplayedJob("merge_join"), ReplayedJob("merge_join", level=True)
-    assert level.duration_s(0, START) == pytest.approx(level.duration_s(0, recorded_size(512)))
-    before, after = measured.cells[512][0], level.cells[512][0]
-    assert after.peak_heap_bytes == before.peak_heap_bytes
-    assert after.gc_time_ms / after.executor_run_time_ms == pytest.approx(
-        before.gc_time_ms / before.executor_run_time_ms, abs=1e-3
-    )
+def test_fitted_times_lose_the_machines_speed_and_keep_the_heaps_effect():
+    heaps, slowness = 2 * [512, 1024, 2048, 4096], [1, 2, 1, 1.5, 2, 1, 1.5, 1]
+    steady = [30 if heap == 512 else 10 for heap in heaps]
+    runs = [
+        RunProfile(
+            complete=True,
+            outcome="succeeded",
+            duration_s=seconds * slow,
+            cache_evicted=heap == 512,
+            executors=[Executor(id="0", cores=2, added_s=3 * slow)],
+        )
+        for heap, seconds, slow in zip(heaps, steady, slowness, strict=True)
+    ]
+    assert fitted_seconds(heaps, runs) == pytest.approx([1.25 * seconds for seconds in steady])
 
 
 @pytest.mark.parametrize("name", TUNING_JOBS + HELD_OUT_JOBS)
-def test_the_default_policy_shrinks_from_8_gib_without_a_failure(name):
-    descent = descend(ReplayedJob(name, level=True), rerunnable=False)
-    assert descent.shrink_failures == 0
-    assert min(descent.heaps) < START.heap_mib
+def test_the_default_policy_shrinks_from_8_gib_without_a_failure_in_any_order_of_repeats(name):
+    job, shuffler = ReplayedJob(name, days=10), random.Random(0)
+    for _ in range(5):
+        descent = descend(job, rerunnable=False)
+        assert descent.shrink_failures == 0
+        assert descent.final.heap_mib < START.heap_mib
+        for repeats in job.cells.values():
+            shuffler.shuffle(repeats)
 
 
-@pytest.mark.parametrize("name", ["broadcast", "skew", "hash_join"])
+@pytest.mark.parametrize("name", TUNING_JOBS + HELD_OUT_JOBS)
+def test_a_shrunk_job_survives_twice_the_input_when_the_caller_states_it(name):
+    assert min(doubling(name, told=True)) > 0
+
+
+@pytest.mark.parametrize("name", ["broadcast", "collect_list", "skew", "hash_join"])
 def test_half_the_heap_needed_succeeds_within_two_growth_steps(name):
     job = ReplayedJob(name)
     heaps = growth(job)

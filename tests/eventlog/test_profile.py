@@ -79,11 +79,11 @@ def test_memory_peaks_keep_the_driver_apart():
         Log()
         .job()
         .task(10, memory=sampled)
-        .task(10, memory={"JVMHeapMemory": 100, "OnHeapExecutionMemory": 80})
+        .task(10, memory={"JVMHeapMemory": 100, "OnHeapUnifiedMemory": 80})
     )
     log.add("StageExecutorMetrics", {"Executor ID": "driver", "Executor Metrics": {"JVMHeapMemory": 2000}})
     profile = log.end().read()
-    assert (profile.peak_heap_bytes, profile.peak_execution_bytes) == (600, 80)
+    assert (profile.peak_heap_bytes, profile.peak_unified_bytes) == (600, 80)
     assert (profile.peak_rss_bytes, profile.peak_non_heap_rss_bytes) == (950, 350)
     assert (profile.driver_peak_heap_bytes, profile.driver_peak_rss_bytes) == (2000, None)
 

@@ -86,6 +86,13 @@ def test_a_settled_size_that_loses_an_executor_to_memory_but_finishes_is_only_do
     assert job.decide().size.heap_mib == 2 * usual < 16384
 
 
+def test_a_new_size_that_loses_an_executor_to_memory_on_its_second_run_goes_back_one_step():
+    job = Job()
+    *_, before, new = job.runs(6)
+    assert job.run(trouble=["heap_oom"]).size.heap_mib == new.size.heap_mib
+    assert job.decide().size.heap_mib == before.size.heap_mib < 2 * new.size.heap_mib
+
+
 def test_a_floor_is_for_its_input_size():
     job = Job(visible=0.1, need_mib=1000)
     job.runs(10, measured=True)

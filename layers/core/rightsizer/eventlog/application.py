@@ -196,7 +196,7 @@ class Application:
             peak_cached_bytes=0 if uncached else self._cache.peak_bytes(self._executors),
             cache_evicted=False if uncached else self._cache.evicted(self._executors),
             peak_heap_bytes=max((worker.peak.heap for worker in workers), default=0) or None,
-            peak_execution_bytes=max((worker.peak.execution for worker in workers), default=0) or None,
+            peak_unified_bytes=max((worker.peak.unified for worker in workers), default=0) or None,
             peak_rss_bytes=max((worker.rss for worker in workers), default=0) or None,
             peak_non_heap_rss_bytes=max((worker.non_heap_rss for worker in workers), default=0) or None,
             peak_python_rss_bytes=max((worker.peak.python_rss for worker in workers), default=0) or None,

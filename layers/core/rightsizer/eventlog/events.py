@@ -105,7 +105,6 @@ class Memory(Struct, gc=False):
 
     heap: Number = field(name="JVMHeapMemory", default=0)
     non_heap: Number = field(name="JVMOffHeapMemory", default=0)
-    execution: Number = field(name="OnHeapExecutionMemory", default=0)
     storage: Number = field(name="OnHeapStorageMemory", default=0)
     off_heap_storage: Number = field(name="OffHeapStorageMemory", default=0)
     unified: Number = field(name="OnHeapUnifiedMemory", default=0)

@@ -18,7 +18,6 @@ class Peaks:
 
     heap: int = 0
     non_heap: int = 0
-    execution: int = 0
     storage: int = 0
     off_heap_storage: int = 0
     unified: int = 0
@@ -49,8 +48,6 @@ class Process:
             peak.heap = now.heap
         if now.non_heap > peak.non_heap:
             peak.non_heap = now.non_heap
-        if now.execution > peak.execution:
-            peak.execution = now.execution
         if now.storage > peak.storage:
             peak.storage = now.storage
         if now.off_heap_storage > peak.off_heap_storage:

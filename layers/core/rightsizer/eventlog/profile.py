@@ -121,8 +121,8 @@ class RunProfile(Struct, kw_only=True):
     cache_evicted: bool | None = None
     """Persisted data did not fit in memory, so it went to disk or was computed again."""
     peak_heap_bytes: Count | None = None
-    peak_execution_bytes: Count | None = None
-    """The part of an executor's heap that Spark lent to joins, sorts and aggregations."""
+    peak_unified_bytes: Count | None = None
+    """The part of an executor's heap that Spark lent to joins, sorts, broadcasts and cached data."""
     peak_rss_bytes: Count | None = None
     """The largest executor's whole process tree."""
     peak_non_heap_rss_bytes: Count | None = None

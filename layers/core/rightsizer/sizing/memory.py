@@ -19,7 +19,7 @@ LADDER = (
 SMALLEST_DRIVER_MIB = 2048
 RSS_MARGIN = 1.25
 MANAGED_MARGIN = 1.3
-"""Over cached data, and over what tasks borrow."""
+"""Over cached data, and over all that Spark lends out of its part of the heap."""
 
 
 def rung(mib: float) -> int:
@@ -54,19 +54,19 @@ def heap_floor(case: Case) -> Limit:
         (margin * peak * growth, f"{margin}× the peak"),
         (least, spelled(least)),
         (heap / 2, "half the smallest heap that has run"),
-        *_execution_floor(case, runs),
+        *_unified_floor(case, runs),
     )
     floor = min(heap, rung(wanted))
     result = f"gets {spelled(floor)}" if floor < heap else "goes no lower"
     return Limit("peak heap", f"{seen}. It never shrinks below {rule}, so it {result}.", {"heap_mib": floor})
 
 
-def _execution_floor(case: Case, runs: Sequence[Run]) -> Iterator[tuple[float, str]]:
+def _unified_floor(case: Case, runs: Sequence[Run]) -> Iterator[tuple[float, str]]:
     """Spark lends tasks only part of the heap, so a hash join can fail while half of it is free."""
-    runs = [run for run in runs if used(run).execution_mib]
+    runs = [run for run in runs if used(run).unified_mib]
     if runs and not case.policy.rerunnable:
-        lent, _, growth = _peak(case, runs, lambda run: (used(run).execution_mib or 0, run.size.heap_mib), 1)
-        rule = f"what lets Spark lend joins and sorts {MANAGED_MARGIN}× the {lent:,} MiB that they took"
+        lent, _, growth = _peak(case, runs, lambda run: (used(run).unified_mib or 0, run.size.heap_mib), 1)
+        rule = f"room for {MANAGED_MARGIN}× the {lent:,} MiB that joins, sorts and stored data took"
         yield heap_managing(MANAGED_MARGIN * lent * growth, case.request), rule
 
 

@@ -98,8 +98,8 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     evicted: bool = False
     """The cached data did not fit."""
     peak_heap_mib: int | None = None
-    execution_mib: int | None = None
-    """The most heap that Spark lent to one executor's joins, sorts and aggregations."""
+    unified_mib: int | None = None
+    """The part of an executor's heap that Spark lent to joins, sorts, broadcasts and cached data."""
     outside_heap_mib: int | None = None
     """The most that an executor held beside its heap, Python included."""
     driver_peak_heap_mib: int | None = None

@@ -81,12 +81,15 @@ def reverts(case: Case) -> Iterator[Limit]:
 
 
 def was_step(case: Case, run: Run, field: str) -> bool:
-    """The run had less than the request, and less than any earlier run that succeeded."""
+    """The run had less than the request, and so little was still unproven.
+
+    A size on the edge fails only now and then, so where the run recovered, one success was no proof.
+    """
     earlier = [other for other in case.same_request if other.started_at < run.started_at and not other.doubt]
     value = getattr(run.size, field)
-    return bool(earlier) and all(
-        value < getattr(size, field) for size in (case.asked, *(other.size for other in earlier))
-    )
+    successes = sum(getattr(other.size, field) <= value for other in earlier)
+    proof = FORGIVEN_AFTER if run.outcome == "succeeded" else 1
+    return bool(earlier) and value < getattr(case.asked, field) and successes < proof
 
 
 def _bears_on_today(case: Case, run: Run) -> bool:

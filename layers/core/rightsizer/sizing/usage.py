@@ -42,7 +42,7 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
         cached_mib=None if profile.peak_cached_bytes is None else profile.peak_cached_bytes // MIB,
         evicted=_evicted(profile, executors * storage_mib(size, request)),
         peak_heap_mib=_mib(profile.peak_heap_bytes),
-        execution_mib=_mib(profile.peak_execution_bytes),
+        unified_mib=_mib(profile.peak_unified_bytes),
         outside_heap_mib=_mib(_outside_heap(profile)),
         driver_peak_heap_mib=_mib(profile.driver_peak_heap_bytes),
         shape=_shape(profile),
