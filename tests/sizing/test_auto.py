@@ -44,7 +44,7 @@ def test_the_part_of_the_heap_that_spark_lends_to_a_hash_join_still_holds_it(rer
     always = {"peak_heap_bytes": 1700 * MIB, "peak_unified_bytes": 1500 * MIB}
     job = settled(always=always, policy=Policy(rerunnable=rerunnable, prices={"vcpu_hour": 0}))
     assert job.decide().size.heap_mib == heap
-    assert ("the 1,500 MiB that joins" in said(job.decide())) != rerunnable
+    assert ("stored data took 1,500 MiB" in said(job.decide())) != rerunnable
 
 
 def test_a_tiny_heap_need_still_gets_1_gib():

@@ -39,6 +39,7 @@ def test_each_cause_grows_its_own_resource_at_once(cause, grown, recovered):
 def test_half_the_heap_needed_recovers_in_one_step_and_never_fails_again():
     runs = Job(properties=asking(executor_memory="2g"), need_mib=4000).runs(80)
     assert [run.outcome for run in runs] == ["failed"] + 79 * ["succeeded"]
+    assert not any("may fail" in said(run.decision) for run in runs)
 
 
 def test_at_the_memory_bound_fewer_tasks_share_the_heap():
@@ -52,6 +53,7 @@ def test_growth_ends_when_nothing_is_left_to_give():
     job = Job(properties=asking(executor_memory="2g"), need_mib=1e6)
     job.runs(5)
     assert job.decide().action == "keep"
+    assert "the run may fail. Raise the request" in said(job.decide())
 
 
 def test_growth_fits_the_largest_pod_with_off_heap_and_python():

@@ -42,8 +42,9 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
         ),
     )
     out.print(
-        "The advice never ran, so savings are estimates, and of its first step only. "
-        f"A size is advised after {policy.min_runs} successful runs of the same request (--min-runs)."
+        "Costs are estimates at list prices. Savings are estimates too, of the advice's first step from each "
+        f"size that ran. A smaller size is advised after {policy.min_runs} successful runs of the same "
+        "request (--min-runs); a request that was edited runs as written."
     )
     if risks := sum(step.at_risk for result in results for step in result.steps):
         out.print(f"{risks} runs peaked above the advised heap, and are charged as failed attempts.")
@@ -59,7 +60,7 @@ def show_steps(result: Backtest) -> None:
                 describe(step.size),
                 f"{step.duration_s or 0:,.0f} s" if step.outcome == "succeeded" else step.outcome,
                 f"{time.duration_s:,.0f} s ({time.low_s:,.0f}–{time.high_s:,.0f})" if time else "-",
-                "the same" if step.advice == step.size else describe(step.advice),
+                "as it ran" if step.advice == step.size else describe(step.advice),
             )
         )
     print_table(("Run", "Size", "Took", "Predicted", "Advice"), rows, title=result.job)

@@ -45,7 +45,7 @@ def command(logs: tuple[str, ...], input_bytes: int | None, as_json: bool, **opt
     """Advise the next run's size, for each job in the logs.
 
     LOG is a file, a folder or an s3:// URI. Paste the settings, run the job, and pass the new log with
-    the old ones: each round takes one safe step.
+    the old ones: each round takes one step.
     """
     policy = policy_from(options)
     jobs = histories(load_profiles(logs), policy)

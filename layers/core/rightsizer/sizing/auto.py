@@ -168,15 +168,17 @@ class Auto:
             allowed = f"the deadline of {policy.deadline:,.0f} s"
         speed = f"{abs(best.slowdown):.0%} {'slower' if best.slowdown >= 0 else 'faster'}"
         speed = "as fast" if speed.startswith("0%") else speed
+        change = best.cost / (self._cost(self.case.asked, 0) or math.inf) - 1
+        cost = f"{abs(change):.0%} {'less' if change <= 0 else 'more'} than"
+        cost = "as much as" if cost.startswith("0%") else cost
         if best.slowdown > self.budget:
-            return f"No size within the limits is sure to keep {allowed}. {size} comes closest: {speed}."
+            closest = f"{size} comes closest: it would cost {cost} the request and run {speed}"
+            return f"No size within the limits is sure to keep {allowed}. {closest}."
         if best.size == self.case.asked:
             return f"No other safe size is predicted to cost less and keep {allowed}."
-        change = best.cost / (self._cost(self.case.asked, 0) or math.inf) - 1
-        if change > 0 and not policy.deadline:
+        if change >= 0.005 and not policy.deadline:
             return f"{size} is the cheapest within the limits: {change:.0%} dearer than the request."
-        cost = f"{abs(change):.0%} {'less' if change <= 0 else 'more'}"
-        return f"{size} is predicted to cost {cost} than the request and run {speed}, within {allowed}."
+        return f"{size} is predicted to cost {cost} the request and run {speed}, within {allowed}."
 
     def _remarks(self, size: Size) -> Iterator[str]:
         asked, last = self.case.asked, used(self.case.similar[-1])
@@ -189,7 +191,7 @@ class Auto:
             yield f"The heap could be {least}, but that would be slower or save too little."
         if last.cached_mib is None:
             yield "The job caches an unmeasured amount of data, so its executors' total heap does not shrink."
-        elif self.cache_mib:
+        elif self.cache_mib and not last.evicted:
             yield f"Cached data needs {self.cache_mib:,.0f} MiB of storage memory across the executors."
         overhead = spelled(size.overhead_mib)
         if self.outside_mib is None:

@@ -21,6 +21,8 @@ from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.ratio import ratio
 from rightsizer.sizing.size import within
 
+FLOORS = ("recovery", "starved", "slow size")
+
 
 def decide(
     request: Request, history: Sequence[Run], policy: Policy, occasion: Occasion, now: datetime
@@ -57,16 +59,25 @@ def decide(
     unbounded = [limit for limit in limits if limit.name != "bounds"]
     bound = binding(size, unbounded if cold and size == resolve(wish, unbounded) else limits)
     # A floor that a stronger limit cut short is still the reason for growing, so it comes first.
-    floors = [limit for limit in limits if limit.name in ("recovery", "starved") and limit.presses_on(size)]
+    floors = [limit for limit in limits if limit.name in FLOORS and limit.presses_on(size)]
     short = [
         limit for limit in limits if limit.name == "peak heap" and limit.at_least["heap_mib"] > size.heap_mib
     ]
     if floors and cold and cold.name == "min_runs":
         reasons = []
     reasons = [*(limit.reason for limit in floors[-2:] + short), *reasons, *(limit.reason for limit in bound)]
+    if any(limit.name in ("recovery", "peak heap") and _denied(limit, size) for limit in limits):
+        reasons.append(
+            "That is less memory than its runs show to be safe, so the run may fail. Raise the request, or "
+            "the limit that holds it back."
+        )
     advice_only = _advice_only(case, size)
     bound_by = bound[0].name if bound else cold.name if cold else policy.strategy
     return _decision(case, size, [*reasons, advice_only], bound_by, size != case.asked and not advice_only)
+
+
+def _denied(limit: Limit, size: Size) -> bool:
+    return any(getattr(size, key) < value for key, value in limit.at_least.items() if key.endswith("_mib"))
 
 
 def _advice_only(case: Case, size: Size) -> str:
@@ -128,9 +139,9 @@ def _action(case: Case, size: Size) -> Literal["shrink", "grow", "keep"]:
     before = case.history[-1].size if case.history else case.asked
     if size == before:
         return "keep"
-    if within(before, size) or (
-        case.history and recovery.shortages(case.history[-1]) and size.cores < before.cores
-    ):
+    more_heap = size.heap_mib > before.heap_mib and size.executors >= before.executors
+    relieved = case.history and recovery.shortages(case.history[-1]) and size.cores < before.cores
+    if within(before, size) or more_heap or relieved:
         return "grow"
     rate, old_rate = (cost_of(one, case.request, Policy(), 1, one.executors) for one in (size, before))
     return "grow" if rate > old_rate else "shrink"

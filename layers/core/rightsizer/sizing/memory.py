@@ -51,14 +51,16 @@ def heap_floor(case: Case) -> Limit:
         )
 
     wanted, rule = max(
-        (margin * peak * growth, f"{margin}× the peak"),
-        (least, spelled(least)),
-        (heap / 2, "half the smallest heap that has run"),
+        (margin * peak * growth, f"It never shrinks below {margin}× the peak"),
+        (least, f"No shrink goes below {spelled(least)}"),
+        (heap / 2, "One step at most halves it"),
         *_unified_floor(case, runs),
     )
     floor = min(heap, rung(wanted))
     result = f"gets {spelled(floor)}" if floor < heap else "goes no lower"
-    return Limit("peak heap", f"{seen}. It never shrinks below {rule}, so it {result}.", {"heap_mib": floor})
+    if case.policy.rerunnable and floor < heap:
+        result += ". That is untried and may fail, which a rerunnable job accepts"
+    return Limit("peak heap", f"{seen}. {rule}, so it {result}.", {"heap_mib": floor})
 
 
 def _unified_floor(case: Case, runs: Sequence[Run]) -> Iterator[tuple[float, str]]:
@@ -66,7 +68,7 @@ def _unified_floor(case: Case, runs: Sequence[Run]) -> Iterator[tuple[float, str
     runs = [run for run in runs if used(run).unified_mib]
     if runs and not case.policy.rerunnable:
         lent, _, growth = _peak(case, runs, lambda run: (used(run).unified_mib or 0, run.size.heap_mib), 1)
-        rule = f"room for {MANAGED_MARGIN}× the {lent:,} MiB that joins, sorts and stored data took"
+        rule = f"Joins, sorts and stored data took {lent:,} MiB, and can use only part of the heap"
         yield heap_managing(MANAGED_MARGIN * lent * growth, case.request), rule
 
 
@@ -75,7 +77,9 @@ def driver_floor(case: Case) -> Limit:
     runs = [run for run in memory_runs(case) if used(run).driver_peak_heap_mib]
     own = {"driver_overhead_mib": case.asked.driver_overhead_mib}
     if not runs:
-        return Limit("driver", "", own | {"driver_heap_mib": case.last_good.driver_heap_mib})
+        heap = case.last_good.driver_heap_mib
+        reason = f"No run shows the driver's peak heap, so it keeps {spelled(heap)}."
+        return Limit("driver", reason * (heap > SMALLEST_DRIVER_MIB), own | {"driver_heap_mib": heap})
     peak, heap, growth = _peak(
         case, runs, lambda run: (used(run).driver_peak_heap_mib or 0, run.size.driver_heap_mib), 1.5
     )

@@ -21,7 +21,12 @@ _GROWS: dict[Cause, tuple[str, tuple[str, ...]]] = {
     "disk_full": ("filled an executor's disk", ("executors",)),
 }
 MEMORY_FAILURES: frozenset[Cause] = frozenset(_GROWS) - {"disk_full"}
-_NAMES = {"heap_mib": "heap", "overhead_mib": "overhead", "driver_heap_mib": "driver heap"}
+_NAMES = {
+    "heap_mib": "heap",
+    "overhead_mib": "overhead",
+    "driver_heap_mib": "driver heap",
+    "driver_overhead_mib": "driver overhead",
+}
 FORGIVEN_AFTER = 3
 """Clean runs on no more than the size that failed."""
 
@@ -50,12 +55,11 @@ def floors(case: Case, runs: Sequence[Run], most: Size) -> Iterator[Limit]:
             needs = " and ".join(
                 f"{value} executors" if field == "executors" else f"{spelled(value)} of {_NAMES[field]}"
                 for field, value in at_least.items()
-                if field != "driver_overhead_mib"
             )
             reason = f"The run of {run.started_at:%Y-%m-%d %H:%M} on {describe(run.size)} {text} ({cause})"
             yield Limit(
                 "recovery",
-                f"{reason}, so it needs at least {needs or 'as much'}.",
+                f"{reason}, so it needs at least {needs}.",
                 _with_overhead(case, at_least),
             )
             if cause != "driver_oom" and case.is_current(run):
@@ -138,7 +142,7 @@ def _fewer_tasks(case: Case, run: Run, fields: Sequence[str], most: Size) -> Ite
     if all(getattr(run.size, field) * ALIKE > getattr(most, field) for field in fields):
         cores = run.size.cores // 2
         executors = min(UNBOUNDED, math.ceil(run.size.executors * run.size.cores / cores))
-        reason = f"Memory is at its bound, so each executor gets {cores} cores instead of {run.size.cores}."
+        reason = f"Memory is at its bound, so each executor's cores go from {run.size.cores} to {cores}."
         yield Limit("recovery", reason, {"executors": executors}, {"cores": cores})
 
 
