@@ -81,6 +81,21 @@ def multi_query(spark: SparkSession) -> None:
         spark.sql(query).collect()
 
 
+def window(spark: SparkSession) -> None:
+    discard(
+        spark.sql("""
+            SELECT o_comment, rank() OVER (PARTITION BY o_orderstatus ORDER BY o_totalprice),
+                   max(o_totalprice) OVER (PARTITION BY o_orderstatus) FROM orders""")
+    )
+
+
+def percentile(spark: SparkSession) -> None:
+    """An exact percentile keeps every distinct value, in objects that Spark does not manage."""
+    discard(
+        spark.sql("SELECT l_returnflag, percentile(double(l_extendedprice), 0.5) FROM lineitem GROUP BY 1")
+    )
+
+
 def slow_rows(spark: SparkSession, tasks: int, milliseconds: str) -> DataFrame:
     """One row a task, after a sleep: two cores can then host six executors."""
     sleep = f"reflect('java.lang.Thread', 'sleep', bigint({milliseconds})) slept"
@@ -114,6 +129,8 @@ TABLES = {
     "cache": ("orders",),
     "python_udf": ("orders",),
     "skew": ("orders",),
+    "window": ("orders",),
+    "percentile": ("lineitem",),
     "hash_join": ("orders", "customer"),
     "multi_query": ("lineitem", "orders", "customer"),
 }
