@@ -9,7 +9,7 @@ from rightsizer.sizing.cost import FARGATE_CORES, FARGATE_MIB
 from rightsizer.sizing.limits import Limit, exactly
 from rightsizer.sizing.model import Size
 from rightsizer.sizing.policy import SMALLEST_HEAP_MIB
-from rightsizer.sizing.size import UNBOUNDED, extra_mib, spelled
+from rightsizer.sizing.size import UNBOUNDED, describe_field, extra_mib, spelled
 
 USUAL_POD_MIB = 56 * 1024
 """What fits on a 64 GiB node. A pod that fits nowhere stays pending, which is worse than a failure."""
@@ -26,13 +26,15 @@ def bounds(case: Case) -> Iterator[Limit]:
     for field, asked in asdict(case.asked).items():
         if field in least:
             yield Limit(
-                "bounds", f"The lower bound is {_amount(field, least[field])}.", {field: least[field]}
+                "bounds", f"The lower bound is {describe_field(field, least[field])}.", {field: least[field]}
             )
         bound = most.get(field, max(min(2 * asked, UNBOUNDED), least.get(field, 0)))
         if bound != UNBOUNDED:
             origin = "" if field in most else ", twice the request" if bound == 2 * asked else ""
             yield Limit(
-                "bounds", f"The upper bound is {_amount(field, bound)}{origin}.", at_most={field: bound}
+                "bounds",
+                f"The upper bound is {describe_field(field, bound)}{origin}.",
+                at_most={field: bound},
             )
     if cores := policy.largest_pod.cores or (FARGATE_CORES if policy.fargate else None):
         yield Limit("largest pod", f"The largest pod has {cores} cores.", at_most={"cores": cores})
@@ -65,10 +67,4 @@ def largest_pod(case: Case, size: Size) -> Iterator[Limit]:
 
 def pins(case: Case) -> Iterator[Limit]:
     for field, value in case.policy.pins.given().items():
-        yield exactly({field: value}, "pin", f"It is pinned to {_amount(field, value)}.")
-
-
-def _amount(field: str, value: int) -> str:
-    if field.endswith("_mib"):
-        return f"{spelled(value)} of {field.removesuffix('_mib').replace('_', ' ')}"
-    return f"{value} {field}"
+        yield exactly({field: value}, "pin", f"It is pinned to {describe_field(field, value)}.")

@@ -60,13 +60,11 @@ def decide(
     bound = binding(size, unbounded if cold and size == resolve(wish, unbounded) else limits)
     # A floor that a stronger limit cut short is still the reason for growing, so it comes first.
     floors = [limit for limit in limits if limit.name in FLOORS and limit.presses_on(size)]
-    short = [
-        limit for limit in limits if limit.name == "peak heap" and limit.at_least["heap_mib"] > size.heap_mib
-    ]
+    short = [limit for limit in limits if limit.name == "peak heap" and _denied(limit, size)]
     if floors and cold and cold.name == "min_runs":
         reasons = []
     reasons = [*(limit.reason for limit in floors[-2:] + short), *reasons, *(limit.reason for limit in bound)]
-    if any(limit.name in ("recovery", "peak heap") and _denied(limit, size) for limit in limits):
+    if short or any(limit.name == "recovery" and _denied(limit, size) for limit in limits):
         reasons.append(
             "That is less memory than its runs show to be safe, so the run may fail. Raise the request, or "
             "the limit that holds it back."

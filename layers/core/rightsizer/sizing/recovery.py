@@ -9,7 +9,7 @@ from rightsizer.eventlog.profile import Cause
 from rightsizer.sizing.case import Case
 from rightsizer.sizing.limits import Limit, no_less_than
 from rightsizer.sizing.model import Run, Size
-from rightsizer.sizing.size import UNBOUNDED, describe, size_of, spelled, within
+from rightsizer.sizing.size import UNBOUNDED, describe, describe_field, size_of, spelled, within
 from rightsizer.sizing.workload import ALIKE
 
 _GROWS: dict[Cause, tuple[str, tuple[str, ...]]] = {
@@ -21,12 +21,6 @@ _GROWS: dict[Cause, tuple[str, tuple[str, ...]]] = {
     "disk_full": ("filled an executor's disk", ("executors",)),
 }
 MEMORY_FAILURES: frozenset[Cause] = frozenset(_GROWS) - {"disk_full"}
-_NAMES = {
-    "heap_mib": "heap",
-    "overhead_mib": "overhead",
-    "driver_heap_mib": "driver heap",
-    "driver_overhead_mib": "driver overhead",
-}
 FORGIVEN_AFTER = 3
 """Clean runs on no more than the size that failed."""
 
@@ -52,10 +46,7 @@ def floors(case: Case, runs: Sequence[Run], most: Size) -> Iterator[Limit]:
             at_least = {field: value for field in fields if (value := _floor(case, run, field))}
             if not at_least:
                 continue
-            needs = " and ".join(
-                f"{value} executors" if field == "executors" else f"{spelled(value)} of {_NAMES[field]}"
-                for field, value in at_least.items()
-            )
+            needs = " and ".join(describe_field(field, value) for field, value in at_least.items())
             reason = f"The run of {run.started_at:%Y-%m-%d %H:%M} on {describe(run.size)} {text} ({cause})"
             yield Limit(
                 "recovery",

@@ -91,6 +91,12 @@ def describe(size: Size) -> str:
     )
 
 
+def describe_field(field: str, value: int) -> str:
+    if field.endswith("_mib"):
+        return f"{spelled(value)} of {field.removesuffix('_mib').replace('_', ' ')}"
+    return f"{value} {field}"
+
+
 def spelled(mib: float) -> str:
     """As Spark takes it: a whole number with a suffix."""
     whole = round(mib)
