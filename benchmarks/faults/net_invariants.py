@@ -40,7 +40,7 @@ def _asked_heap(stack: LocalStack, run: JobRun) -> int:
 
 
 def _net(stack: LocalStack, run: JobRun, stored: StoredRun, fate: str | None) -> Iterator[str]:
-    if stored.run.sized and stored.run.occasion.can_rescue:
+    if stored.run.sized and stored.run.context.can_rescue:
         if not carries_plugin(run):
             yield "was sized for a net that it did not carry"
         elif max(plugin.fallback_heap(run), size_of_run(run).heap_mib) < _asked_heap(stack, run):

@@ -18,7 +18,7 @@ from benchmarks.sizing.loop import (
 )
 from benchmarks.sizing.stages import durations_on
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.sizing.records import Occasion
+from rightsizer.sizing.records import RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import Request
 
@@ -34,9 +34,9 @@ class Static:
     def __init__(self, start: Size) -> None:
         self.start = self.size = self.advice = start
 
-    def choose(self, request: Request, occasion: Occasion) -> Choice:
+    def choose(self, request: Request, context: RunContext) -> Choice:
         size = self.advice
-        if occasion.retry and self.recovers:
+        if context.retry and self.recovers:
             size = with_heap(self.start, max(self.start.heap_mib, self.size.heap_mib * 3 // 2))
         self.size = size
         return Choice(size, {})

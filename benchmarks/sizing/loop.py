@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from benchmarks.sizing.fleet.spark import hourly
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Fallback, Occasion
+from rightsizer.sizing.records import Fallback, RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import Request
 
@@ -27,7 +27,7 @@ class Choice:
 
 
 class Strategy(Protocol):
-    def choose(self, request: Request, occasion: Occasion) -> Choice: ...
+    def choose(self, request: Request, context: RunContext) -> Choice: ...
 
     def learn(self, choice: Choice, profile: RunProfile) -> float:
         """What came of a choice. Gives the saving that it claims."""
@@ -42,7 +42,7 @@ class Job(Protocol):
 
     def request(self, day: int, size: Size) -> Request: ...
 
-    def occasion(self, day: int) -> Occasion: ...
+    def context(self, day: int) -> RunContext: ...
 
     def run(self, day: int, size: Size, properties: dict[str, str]) -> RunProfile: ...
 
@@ -81,9 +81,9 @@ def _play_day(job: Job, strategy: Strategy, start: Size, day: int) -> Day:
 
     choices, failures, cost, slow = [], 0, 0.0, False
     for attempt in range(ATTEMPTS):
-        choice = strategy.choose(request, replace(job.occasion(day), retry=attempt > 0))
+        choice = strategy.choose(request, replace(job.context(day), retry=attempt > 0))
         profile = job.run(day, choice.size, request.properties | choice.conf)
-        started_at = job.occasion(day).logical_date.replace(hour=1 + attempt)
+        started_at = job.context(day).logical_date.replace(hour=1 + attempt)
         strategy.learn(choice, replace(profile, app_id=f"{job.name}-{day}-{attempt}", started_at=started_at))
         choices.append(choice)
         cost += job.cost(day, choice.size)

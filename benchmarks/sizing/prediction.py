@@ -14,11 +14,10 @@ from benchmarks.sizing.catalogue import SWEEP_JOBS
 from benchmarks.sizing.loop import properties_of
 from benchmarks.sizing.recordings import FIRST_DAY, FOLDER, recorded_size, recordings
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.sizing.evidence.context import context_of
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.prediction import predict
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Occasion, Prediction, Run
+from rightsizer.sizing.records import Prediction, Run, RunContext
 from rightsizer.sizing.summary import summarise
 from rightsizer_tools.logs import load_profiles
 
@@ -40,13 +39,13 @@ def trials(sweep: Sweep) -> Iterator[Trial]:
     ordered = sorted(sweep, key=lambda profile: -profile.executors_peak)
     for day, profile in enumerate(ordered):
         date = FIRST_DAY + timedelta(days=day)
-        occasion = Occasion(logical_date=date)
-        run = summarise(replace(profile, app_id=str(day), started_at=date), Policy(), runs, occasion=occasion)
+        context = RunContext(logical_date=date)
+        run = summarise(replace(profile, app_id=str(day), started_at=date), Policy(), runs, context=context)
         larger = [earlier for earlier in runs if earlier.size.executors > run.size.executors]
         if larger and run.duration_s and (nearest := larger[-1]).duration_s:
             yield Trial(
                 predict(
-                    DurationModel(context_of(nearest.request, larger, Policy(), occasion)),
+                    DurationModel(larger, nearest.request, larger[-1].size),
                     larger,
                     run.size,
                     # A table states each run's input. A log's count would give away the run's cache hits.

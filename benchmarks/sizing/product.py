@@ -7,7 +7,7 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Occasion, Run
+from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.sizing.summary import summarise
 from rightsizer.spark.size import Request
 
@@ -16,19 +16,19 @@ class Product:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.history: list[Run] = []
-        self._planned: dict[int, tuple[Request, Occasion, Decision]] = {}
+        self._planned: dict[int, tuple[Request, RunContext, Decision]] = {}
 
-    def choose(self, request: Request, occasion: Occasion) -> Choice:
-        plan = decide(request, self.history, self.policy, occasion, occasion.logical_date)
+    def choose(self, request: Request, context: RunContext) -> Choice:
+        plan = decide(request, self.history, self.policy, context, context.logical_date)
         if plan.applied and plan.probe and any(other.probe for _, _, other in self._planned.values()):
-            occasion = replace(occasion, probe_in_flight=True)
-            plan = decide(request, self.history, self.policy, occasion, occasion.logical_date)
+            context = replace(context, probe_in_flight=True)
+            plan = decide(request, self.history, self.policy, context, context.logical_date)
         choice = Choice(plan.size, plan.conf if plan.applied else {}, tuple(plan.reasons), plan.fallback)
-        self._planned[id(choice)] = request, occasion, plan
+        self._planned[id(choice)] = request, context, plan
         return choice
 
     def learn(self, choice: Choice, profile: RunProfile) -> float:
-        request, occasion, plan = self._planned.pop(id(choice))
-        run = summarise(profile, self.policy, self.history, request=request, occasion=occasion, decision=plan)
+        request, context, plan = self._planned.pop(id(choice))
+        run = summarise(profile, self.policy, self.history, request=request, context=context, decision=plan)
         self.history = remember(self.history, run)
         return (run.saving or 0) + (run.shadow_saving or 0)

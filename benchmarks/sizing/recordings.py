@@ -14,7 +14,7 @@ from benchmarks.sizing.catalogue import CORES, HEAPS_MIB
 from benchmarks.sizing.loop import default_overhead, pod_price, properties_of, rung_above
 from benchmarks.sizing.timing import fitted_seconds
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.sizing.records import Input, Occasion
+from rightsizer.sizing.records import Input, RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import Request
 from rightsizer_tools.logs import load_profiles
@@ -103,8 +103,8 @@ class ReplayedJob:
     def request(self, day: int, size: Size) -> Request:
         return request_of(size)
 
-    def occasion(self, day: int) -> Occasion:
-        return Occasion(logical_date=FIRST_DAY + timedelta(days=day), input=self.input)
+    def context(self, day: int) -> RunContext:
+        return RunContext(logical_date=FIRST_DAY + timedelta(days=day), input=self.input)
 
     def run(self, day: int, size: Size, properties: dict[str, str]) -> RunProfile:
         assert (size.executors, size.cores) == (1, CORES), "only the heap was recorded"

@@ -17,7 +17,7 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Occasion, Run
+from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.sizing.summary import summarise
 from rightsizer.spark.size import Request, size_of
 from rightsizer_tools.logs import load_profiles
@@ -51,13 +51,13 @@ def print_speed(public: Path) -> None:
     )
     print("runs so far  kept  decision  of reading 90 logs")
     for age, history in _histories(profile, request).items():
-        occasion = Occasion(logical_date=FIRST_DAY + timedelta(days=age))
+        context = RunContext(logical_date=FIRST_DAY + timedelta(days=age))
 
         stored = msgspec.json.encode(history)
 
-        def decision(stored: bytes = stored, occasion: Occasion = occasion) -> Decision:
+        def decision(stored: bytes = stored, context: RunContext = context) -> Decision:
             runs = msgspec.json.decode(stored, type=list[Run])
-            return decide(request, runs, Policy(), occasion, occasion.logical_date)
+            return decide(request, runs, Policy(), context, context.logical_date)
 
         decide_s = best_time(decision, 20)
         print(f"{age:11} {len(history):5} {decide_s * 1e3:6.1f} ms {decide_s / (90 * read_s):19.3%}")
@@ -77,7 +77,7 @@ def _histories(profile: RunProfile, request: Request) -> dict[int, list[Run]]:
             id=str(day),
             peaks=None,
             started_at=date,
-            occasion=Occasion(logical_date=date),
+            context=RunContext(logical_date=date),
             duration_s=duration_s,
         )
         history = remember(history, run)

@@ -43,7 +43,7 @@ class Fixed:
     def __init__(self, size, fallback=None):
         self.choice = Choice(size, properties_of(size), fallback=fallback)
 
-    def choose(self, request, occasion):
+    def choose(self, request, context):
         return self.choice
 
     def learn(self, choice, profile):

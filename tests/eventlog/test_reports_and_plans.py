@@ -8,7 +8,7 @@ import pytest
 from rightsizer.findings.find import findings_of
 from rightsizer.safety_net.wording import interventions
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.from_logs import histories, next_occasion
+from rightsizer.sizing.from_logs import histories, next_context
 from rightsizer.sizing.policy import Policy
 from rightsizer_tools.demo.story import NIGHTS, recording_of
 from tests.eventlog.test_damage import fields, survive
@@ -31,5 +31,5 @@ def test_any_value_in_any_field(kind):
         assert all(0 <= finding.share <= 1 for finding in findings_of(profile, Policy()).found)
         assert len(interventions(profile)) <= 2
         [runs] = histories([profile], Policy()).values()
-        occasion = next_occasion(runs)
-        assert decide(runs[0].request, runs, Policy(), occasion, occasion.logical_date).reasons
+        context = next_context(runs)
+        assert decide(runs[0].request, runs, Policy(), context, context.logical_date).reasons

@@ -40,11 +40,11 @@ def test_the_first_run_proves_the_net_and_a_shrunk_run_gets_its_request_as_the_f
     assert open_object(jar).read() == packaged(JAR)
     assert hashlib.sha256(packaged(JAR)).hexdigest()[:16] in jar
     assert (properties_of(run)[PLUGINS], settings(run)) == (CLASS, {})
-    assert (first.net.state, first.run.occasion.can_rescue, first.run.sized) == ("proving", False, False)
+    assert (first.net.state, first.run.context.can_rescue, first.run.sized) == ("proving", False, False)
 
     run, shrunk = night(stack, 3)
     assert shrunk.run.size.heap_mib < 8192
-    assert (shrunk.net.state, shrunk.run.occasion.can_rescue, shrunk.run.occasion.can_restore) == (
+    assert (shrunk.net.state, shrunk.run.context.can_rescue, shrunk.run.context.can_restore) == (
         "ready",
         True,
         True,
@@ -124,7 +124,7 @@ def test_a_job_that_must_not_carry_it_says_why(deploy, keys, why):
     run, stored = night(deploy(with_net(JOIN), **keys))
     assert not carries_plugin(run)
     assert why in stored.net.reason
-    assert stored.run.occasion.can_rescue == (why == "shadow mode")
+    assert stored.run.context.can_rescue == (why == "shadow mode")
 
 
 def test_a_pause_a_secured_cluster_and_a_strange_role_rule_it_out(deploy):
@@ -142,7 +142,7 @@ def test_a_pause_a_secured_cluster_and_a_strange_role_rule_it_out(deploy):
 @pytest.mark.parametrize("rerunnable", [False, True])
 def test_tasks_with_outside_effects_are_rescued_only_if_the_job_is_rerunnable(deploy, rerunnable):
     run, stored = night(deploy(with_net(JOIN, more=[JDBC_WRITE]), policy={"rerunnable": rerunnable}), 4)
-    assert (stored.run.occasion.can_restore, stored.run.occasion.can_rescue) == (True, rerunnable)
+    assert (stored.run.context.can_restore, stored.run.context.can_rescue) == (True, rerunnable)
     assert ("heapMiB" in settings(run), "rerunnable" in stored.net.reason) == (rerunnable, not rerunnable)
 
 
@@ -157,7 +157,7 @@ def test_tasks_with_outside_effects_are_rescued_only_if_the_job_is_rerunnable(de
 )
 def test_a_net_that_did_not_work_is_not_relied_on(deploy, engine, carried, why):
     run, stored = night(deploy(engine), 2)
-    assert (carries_plugin(run), stored.run.occasion.can_restore, stored.run.occasion.can_rescue) == (
+    assert (carries_plugin(run), stored.run.context.can_restore, stored.run.context.can_rescue) == (
         carried,
         False,
         False,
@@ -174,7 +174,7 @@ def test_a_run_is_sized_as_with_no_net_if_the_jar_can_t_be_published(deploy):
     client("emr-containers").start_job_run(**advice.request)
     stack.timeline.advance(600)
     assert (advice.changed, carries_plugin(advice.request)) == (True, False)
-    assert not runs_of("orders", 1)[0].run.occasion.can_rescue
+    assert not runs_of("orders", 1)[0].run.context.can_rescue
 
 
 def test_jobs_take_turns_until_their_platform_is_proven(deploy):
@@ -205,7 +205,7 @@ def test_a_turn_that_a_refused_request_could_not_use_is_passed_on(deploy):
 def test_runs_that_others_start_are_advised_as_with_a_net_and_say_that_they_had_none(deploy):
     observed(deploy(), nights=2)
     latest = summary_record("nightly").read().latest
-    assert (latest.net.state, latest.run.occasion.can_rescue) == ("assumed", True)
+    assert (latest.net.state, latest.run.context.can_rescue) == ("assumed", True)
     assert "only observed" in latest.net.reason
 
 
@@ -218,7 +218,7 @@ def test_a_scheduler_that_ignores_its_advice_proves_nothing(deploy):
 
 def test_a_shaped_job_keeps_its_whole_net(deploy):
     _, stored = night(deploy(with_net(JOIN), policy={"shaping": True}), 2)
-    assert (stored.net.state, stored.run.occasion.can_rescue, stored.run.occasion.can_restore) == (
+    assert (stored.net.state, stored.run.context.can_rescue, stored.run.context.can_restore) == (
         "ready",
         True,
         True,

@@ -35,4 +35,4 @@ def test_a_narrowing_job_hands_back_executors_and_is_otherwise_the_same():
     assert (after.tasks, after.trouble, len(after.executors)) == (before.tasks, [], 3)
     assert second.run.released_executor_s > 0
     assert second.run.saving > 0
-    assert (second.run.size, second.run.overridden, second.run.doubt) == (first.run.size, [], None)
+    assert (second.run.size, second.run.overridden, second.run.uncertainty) == (first.run.size, [], None)

@@ -12,7 +12,7 @@ from rightsizer.eventlog.profile import Executor, NetReport, RunProfile, Stage
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Input, Occasion
+from rightsizer.sizing.records import Input, RunContext
 from rightsizer.sizing.summary import summarise
 from rightsizer.spark.size import Request, is_dynamic, size_of
 
@@ -55,25 +55,25 @@ class Job:
     def request(self):
         return Request(properties=self.properties, python=self.python, code=self.code)
 
-    def occasion(self, volume=None, **occasion):
+    def context(self, volume=None, **context):
         given = None if volume is None else Input(volume * GIB, "bytes")
         usual = {
             "traits": {"code": self.code} | self.arguments,
             "can_rescue": self.net,
             "can_restore": self.net,
         }
-        return Occasion(**{"logical_date": self.date, "input": given} | usual | occasion)
+        return RunContext(**{"logical_date": self.date, "input": given} | usual | context)
 
-    def decide(self, volume=None, **occasion):
-        return decide(self.request, self.history, self.policy, self.occasion(volume, **occasion), self.date)
+    def decide(self, volume=None, **context):
+        return decide(self.request, self.history, self.policy, self.context(volume, **context), self.date)
 
-    def run(self, volume=1, *, measured=False, occasion=None, sets=None, **fields):
-        occasion = self.occasion(volume if measured else None, **occasion or {})
-        decision = decide(self.request, self.history, self.policy, occasion, self.date)
+    def run(self, volume=1, *, measured=False, context=None, sets=None, **fields):
+        context = self.context(volume if measured else None, **context or {})
+        decision = decide(self.request, self.history, self.policy, context, self.date)
         properties = self.properties | (decision.conf if decision.applied else {}) | (sets or {})
         profile = self.profile(properties, volume, **fields)
         run = summarise(
-            profile, self.policy, self.history, request=self.request, occasion=occasion, decision=decision
+            profile, self.policy, self.history, request=self.request, context=context, decision=decision
         )
         self.history = remember(self.history, run)
         self.date += self.step

@@ -3,7 +3,7 @@
 import pytest
 
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.from_logs import histories, next_occasion
+from rightsizer.sizing.from_logs import histories, next_context
 from rightsizer.sizing.policy import Policy
 from rightsizer_tools.logs import load_profiles
 from tests.sizing.pretend import said
@@ -13,8 +13,8 @@ POLICY = Policy(min_runs=1, nodes=[{"cores": 16, "memory": "4g"}, {"cores": 16, 
 
 def advice(folder):
     [runs] = histories(load_profiles([folder]), POLICY).values()
-    occasion = next_occasion(runs)
-    return runs[-1].size, decide(runs[-1].request, runs, POLICY, occasion, occasion.logical_date)
+    context = next_context(runs)
+    return runs[-1].size, decide(runs[-1].request, runs, POLICY, context, context.logical_date)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.from_logs import histories, next_occasion
+from rightsizer.sizing.from_logs import histories, next_context
 from rightsizer.sizing.policy import Policy
 from rightsizer.spark.size import size_of, within
 from rightsizer_tools.logs import load_profiles
@@ -70,7 +70,7 @@ def test_real_failures(ask, recorded, log, action, key, value):
 
 def test_pasting_the_advice_converges_as_the_stack_does(ask, tmp_path):
     job, conf = Job(), {}
-    for expected in Job().runs(9, occasion={"for_person": True})[1:]:
+    for expected in Job().runs(9, context={"for_person": True})[1:]:
         log_of(job, OVERSIZED | conf, tmp_path)
         [advice] = ask("recommend", tmp_path)
         conf = advice["conf"]
@@ -163,8 +163,8 @@ def test_every_public_log_gets_advice_that_its_evidence_supports(public_data):
     policy = Policy(min_runs=1)
     for profile in load_profiles([public_data / "eventlogs"]):
         [[run]] = histories([profile], policy).values()
-        occasion = next_occasion([run])
-        decision = decide(run.request, [run], policy, occasion, occasion.logical_date)
+        context = next_context([run])
+        decision = decide(run.request, [run], policy, context, context.logical_date)
         assert {"spark.executor.memory", "spark.executor.cores"} <= set(decision.conf)
         if not profile.whole or profile.outcome != "succeeded" or run.usage.local:
             assert within(size_of(run.request), decision.size)

@@ -70,7 +70,7 @@ def test_a_request_edited_at_night_runs_as_written(after):
 def test_a_retry_gets_the_request_and_the_next_run_carries_on(after):
     job = after(6)
     proven = job.history[-1].size
-    assert job.run(occasion={"retry": True}).size == size_of(job.request)
+    assert job.run(context={"retry": True}).size == size_of(job.request)
     if job.policy.strategy == "auto":
         assert within(job.decide().size, proven)
 
@@ -87,8 +87,8 @@ def test_a_60_day_backfill_neither_probes_nor_teaches(after):
     proven, expected = job.history[-1].size, job.decide().size
     today, job.step = job.date, timedelta(minutes=1)
     for days in range(60, 0, -1):
-        occasion = {"backfill": True, "logical_date": today - timedelta(days=days)}
-        run = job.fail("heap_oom", occasion=occasion) if days == 30 else job.run(0.3, occasion=occasion)
+        context = {"backfill": True, "logical_date": today - timedelta(days=days)}
+        run = job.fail("heap_oom", context=context) if days == 30 else job.run(0.3, context=context)
         assert run.size == (proven if days >= 30 else size_of(job.request))
     assert job.decide().size == expected
 

@@ -52,7 +52,7 @@ RUNS = st.fixed_dictionaries(
     {"volume": st.sampled_from([0, 0.5, 1, 1, 1, 12]), "measured": st.booleans()},
     optional={
         "cause": st.sampled_from([*get_args(Cause), *[None] * 10]),
-        "occasion": st.dictionaries(st.sampled_from(["retry", "backfill", "probe_in_flight"]), st.booleans()),
+        "context": st.dictionaries(st.sampled_from(["retry", "backfill", "probe_in_flight"]), st.booleans()),
         "peak_non_heap_rss_bytes": st.integers(1, 9000).map(lambda mib: mib * MIB),
         "peak_unified_bytes": st.integers(1, 2**34),
         "peak_cached_bytes": st.none() | st.integers(0, 2**36),

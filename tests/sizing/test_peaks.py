@@ -7,7 +7,7 @@ import pytest
 
 from rightsizer.aws.emr.traits import with_traits
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Occasion, Run
+from rightsizer.sizing.records import Run, RunContext
 from tests.sizing.pretend import MIB, Job, asking, harmed, said, settled
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -75,15 +75,15 @@ def traits_of(*arguments, jar="1", key=b"key", **properties):
         "sparkSubmitParameters": parameters,
     }
     request = {"jobDriver": {"sparkSubmitJobDriver": driver}}
-    occasion = with_traits(Occasion(logical_date=on(1, 1)), request, lambda _: jar, key)
-    return {"traits": occasion.traits, "date_range_days": occasion.date_range_days}
+    context = with_traits(RunContext(logical_date=on(1, 1)), request, lambda _: jar, key)
+    return {"traits": context.traits, "date_range_days": context.date_range_days}
 
 
 @nets
 def test_ids_secrets_and_daily_jars_do_not_stop_the_learning(net):
     job = Job(net=net)
     for night in range(12):
-        job.run(occasion=traits_of("--batch", str(night), jar=str(night), token=f"s{night}"))
+        job.run(context=traits_of("--batch", str(night), jar=str(night), token=f"s{night}"))
     assert job.history[-1].size == settled(net=net).decide().size
 
 
@@ -100,14 +100,14 @@ def test_ids_secrets_and_daily_jars_do_not_stop_the_learning(net):
 )
 def test_another_tenant_or_date_range_does_not_get_the_small_ones_memory(small, big):
     job = Job()
-    job.runs(12, occasion=traits_of(*small))
+    job.runs(12, context=traits_of(*small))
     assert job.history[-1].size.heap_mib < 9000
-    assert not harmed([job.run(6, occasion=traits_of(*big))])
+    assert not harmed([job.run(6, context=traits_of(*big))])
 
 
 def test_a_tenant_that_recurs_is_told_apart():
     job = Job(net=True)
-    runs = [job.run(6 if n % 3 == 1 else 1, occasion=traits_of(f"t{n % 3}")) for n in range(30)]
+    runs = [job.run(6 if n % 3 == 1 else 1, context=traits_of(f"t{n % 3}")) for n in range(30)]
     assert not harmed(runs) and runs[-1].size.heap_mib < 9000 < runs[-2].size.heap_mib
 
 
@@ -131,7 +131,7 @@ def test_requests_that_take_turns_are_each_sized():
 
 def test_a_job_whose_runs_are_all_backfills_is_told_so():
     job = Job()
-    job.runs(4, occasion={"backfill": True})
+    job.runs(4, context={"backfill": True})
     assert "backfill: false" in said(job.decide(backfill=True))
 
 

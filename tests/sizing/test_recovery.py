@@ -75,9 +75,9 @@ def test_a_lighter_day_keeps_the_floor_of_a_size_that_has_never_succeeded():
 
 def test_a_failed_backfill_run_is_retried_larger():
     job = Job()
-    occasion = {"backfill": True, "logical_date": job.date.replace(year=2025)}
-    job.fail("heap_oom", occasion=occasion)
-    assert job.decide(retry=True, **occasion).size.heap_mib == 32768
+    context = {"backfill": True, "logical_date": job.date.replace(year=2025)}
+    job.fail("heap_oom", context=context)
+    assert job.decide(retry=True, **context).size.heap_mib == 32768
     assert job.decide().size == size_of(job.request)
 
 
@@ -212,7 +212,7 @@ def test_growth_after_one_bad_night_ends_once_many_runs_have_had_room_to_spare()
 
 def test_a_slow_run_with_no_log_brings_the_request_back():
     job = settled()
-    known = {"request": job.request, "decision": job.decide(), "occasion": job.occasion()}
+    known = {"request": job.request, "decision": job.decide(), "context": job.context()}
     run = summarise(
         None, job.policy, job.history, outcome="succeeded", started_at=job.date, elapsed_s=2000, **known
     )

@@ -110,5 +110,5 @@ def test_the_manuals_own_listener_profile_is_evidence(deploy):
     own = request("32g", "--num-executors 10 --executor-cores 4")
     nights(deploy(listener, request=own, policy={"rerunnable": True}), 4)
     newest = runs_of("orders", 1)[0].run
-    assert newest.doubt is None and 2048 < newest.size.heap_mib < 32768
+    assert newest.uncertainty is None and 2048 < newest.size.heap_mib < 32768
     assert 840 <= newest.decision.prediction.duration_s <= 840 * 1.1

@@ -150,9 +150,9 @@ def test_a_backfill_uses_its_logical_date_for_the_input(deploy):
     upload("s3://lake/orders/2027-03-01/.hoodie/hoodie.properties", b"x")
     nights(stack, 1)
     backfill, given, table = runs_of("orders", 9)
-    assert (backfill.run.occasion.input.amount, backfill.run.occasion.backfill) == (700, True)
-    assert (given.run.occasion.input.amount, given.run.occasion.backfill) == (5, False)
-    assert table.run.occasion.input is None
+    assert (backfill.run.context.input.amount, backfill.run.context.backfill) == (700, True)
+    assert (given.run.context.input.amount, given.run.context.backfill) == (5, False)
+    assert table.run.context.input is None
     assert "Hudi" in " ".join(table.notes)
 
 

@@ -28,7 +28,7 @@ from rightsizer.config.loading import load_config
 from rightsizer.errors import WorkFailed
 from rightsizer.flow.dependencies import Dependency
 from rightsizer.flow.state import LayerState
-from rightsizer.safety_net.records import JobNet, Platform
+from rightsizer.safety_net.records import JobNet, PlatformState
 from rightsizer.spark.causes import CAUSES
 from rightsizer.triage.incidents import Notice
 from tests.stack.rig import DAY, request, submitted
@@ -55,7 +55,7 @@ RARER_KINDS = {
     "net": JobNet,
     "notice": Notice,
     "pager": Pager,
-    "platform": Platform,
+    "platform": PlatformState,
     "security": ClusterSecurity,
 }
 

@@ -15,9 +15,9 @@ def observed(stack, name="nightly", nights=1, **fields):
         stack.timeline.advance(DAY / 24)
 
 
-def advised(stack, memory="8g", name="nightly", **occasion):
+def advised(stack, memory="8g", name="nightly", **context):
     """One run through the client. Gives it as EMR has it."""
-    run_id = Client().start_job_run(request(memory, name=name), **occasion)["id"]
+    run_id = Client().start_job_run(request(memory, name=name), **context)["id"]
     stack.timeline.advance(300)
     return stack.emr.runs[run_id]
 

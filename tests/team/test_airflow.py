@@ -108,12 +108,12 @@ def night(stack, airflow, folder):
     for run in stack.emr.runs.values():
         if run["id"] not in observed:
             attempt = attempt_with(run["clientToken"])
-            occasion = attempt and attempt.plan.occasion
+            context = attempt and attempt.plan.context
             tasks[run["name"].partition("-")[0]]["runs"].append(
                 run
                 | {"job": attempt and attempt.job}
-                | ({"retry": occasion.retry, "backfill": occasion.backfill} if occasion else {})
-                | ({"rows": occasion.input.amount} if occasion and occasion.input else {})
+                | ({"retry": context.retry, "backfill": context.backfill} if context else {})
+                | ({"rows": context.input.amount} if context and context.input else {})
             )
     return log, tasks
 

@@ -75,7 +75,7 @@ def test_a_run_that_fails_after_its_rescue_is_the_size_s_only_if_the_rescue_was_
 
 def test_a_retry_that_fails_on_the_request_clears_the_size(job):
     run = job.fail("heap_oom")
-    assert not is_shrunk(job.fail("heap_oom", occasion={"retry": True}))
+    assert not is_shrunk(job.fail("heap_oom", context={"retry": True}))
     assert verdict(job, run) == "job"
 
 

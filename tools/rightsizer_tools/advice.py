@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rightsizer.eventlog.job_key import DEFAULT_NAMES
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.from_logs import next_occasion
+from rightsizer.sizing.from_logs import next_context
 from rightsizer.sizing.models.saving import against_request
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run
@@ -21,8 +21,8 @@ METRICS = {
 def advice_from_logs(
     job: str, runs: Sequence[Run], policy: Policy, input_bytes: int | None = None
 ) -> Decision:
-    occasion = next_occasion(runs, input_bytes)
-    return with_cautions(decide(runs[-1].request, runs, policy, occasion, occasion.logical_date), job, runs)
+    context = next_context(runs, input_bytes)
+    return with_cautions(decide(runs[-1].request, runs, policy, context, context.logical_date), job, runs)
 
 
 def with_cautions(decision: Decision, job: str, runs: Sequence[Run]) -> Decision:

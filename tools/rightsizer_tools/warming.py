@@ -54,8 +54,8 @@ def candidates(
 
 
 def _is_first_try(stored: StoredRun) -> bool:
-    occasion = stored.run.occasion
-    return stored.attempt == 1 and not (stored.forgotten or occasion.retry or occasion.backfill)
+    context = stored.run.context
+    return stored.attempt == 1 and not (stored.forgotten or context.retry or context.backfill)
 
 
 def _candidate(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from rightsizer.sizing.records import Input, Occasion
+from rightsizer.sizing.records import Input, RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import Request
 
@@ -50,7 +50,7 @@ class Stage:
 class Night:
     """One trigger."""
 
-    occasion: Occasion
+    context: RunContext
     code: str
     volume: float
     stages: tuple[Stage, ...]
@@ -128,13 +128,13 @@ def draw_job(name: str, schedule: str, days: int) -> Job:
         driver_heap_mib=driver,
         driver_overhead_mib=max(384, int(share * driver)),
     )
-    end = nights[0].occasion.logical_date + timedelta(days=days)
+    end = nights[0].context.logical_date + timedelta(days=days)
     return Job(
         name=name,
         schedule=schedule,
         traits=traits,
         asked=asked,
-        nights=[night for night in nights if night.occasion.logical_date < end],
+        nights=[night for night in nights if night.context.logical_date < end],
         fixed_mib=fixed_mib,
         visible=chance.uniform(0.7, 1),
         garbage=chance.uniform(0.05, 0.3),
@@ -192,7 +192,7 @@ def _nights(
         code = f"{day if 'daily jar' in traits else day // 30}{'+' * ('jump with a release' in jumped)}"
         speed = chance.lognormvariate(0, noise)
         yield Night(
-            occasion=Occasion(
+            context=RunContext(
                 logical_date=time,
                 input=Input(volume * 50 * GIB, "s3") if "measured" in traits else None,
                 traits={

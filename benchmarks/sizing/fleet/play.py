@@ -58,16 +58,16 @@ def play(truth: Truth, strategy: Strategy, net: bool, shadow: bool = False) -> l
     unrecorded, failed_needs = [], []
     for number, (night, own) in enumerate(zip(job.nights, truth.requested, strict=True)):
         ready = net and number > 0
-        occasion = replace(night.occasion, can_rescue=ready, can_restore=ready)
+        context = replace(night.context, can_rescue=ready, can_restore=ready)
         request, cost, claimed, first = job.request(night), 0.0, 0.0, None
         for retry in range(3):
-            choice = strategy.choose(request, replace(occasion, retry=retry > 0))
+            choice = strategy.choose(request, replace(context, retry=retry > 0))
             fallback = choice.fallback if ready and chance.random() < RESCUES_THAT_WORK else None
             attempt = Attempt(job, night, choice.size, fallback)
             first, cost = first or attempt.outcome, cost + attempt.outcome.cost
             ran = Attempt(job, night, job.asked) if shadow else attempt
             profile = ran.profile(request.properties | choice.conf)
-            started_at = night.occasion.logical_date + timedelta(minutes=10 * retry)
+            started_at = night.context.logical_date + timedelta(minutes=10 * retry)
             unrecorded.append((choice, replace(profile, app_id=f"{number}-{retry}", started_at=started_at)))
             # An overlapping job's next run is planned before this one has ended.
             while len(unrecorded) > (job.schedule == "overlapping" and not attempt.outcome.failure):
@@ -80,7 +80,7 @@ def play(truth: Truth, strategy: Strategy, net: bool, shadow: bool = False) -> l
         failed = bool(first.failure in MEMORY_FAILURES and not own.failure)
         rows.append(
             Row(
-                day=(night.occasion.logical_date - job.nights[0].occasion.logical_date).days,
+                day=(night.context.logical_date - job.nights[0].context.logical_date).days,
                 requested_cost=own.cost,
                 saving=own.cost - cost,
                 attainable=own.cost - truth.least[number],
@@ -100,8 +100,8 @@ def _need(job: Job, night: Night) -> float:
 
 
 def _foreseeable(job: Job, number: int, failed_needs: list[float]) -> bool:
-    need, then = _need(job, job.nights[number]), job.nights[number].occasion.logical_date
-    times = [night.occasion.logical_date for night in job.nights[:number] if _need(job, night) >= need]
+    need, then = _need(job, job.nights[number]), job.nights[number].context.logical_date
+    times = [night.context.logical_date for night in job.nights[:number] if _need(job, night) >= need]
     shown = any(
         time.hour == then.hour and (time.weekday() == then.weekday() or time.day == then.day)
         for time in times

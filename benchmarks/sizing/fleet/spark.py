@@ -195,8 +195,8 @@ class Attempt:
         # The log's executors add up to what was held, which is all that a profile's readers take from them.
         spans = [(self.small_s, False), (self.held_s - self.small_s, bool(outcome.rescued))]
         return log.RunProfile(
-            app_id=f"spark-{night.occasion.logical_date:%y%m%d%H}",
-            started_at=night.occasion.logical_date,
+            app_id=f"spark-{night.context.logical_date:%y%m%d%H}",
+            started_at=night.context.logical_date,
             complete=True,
             outcome="failed" if outcome.failure else "succeeded",
             failure=outcome.failure,

@@ -47,9 +47,9 @@ class Client:
     """Makes a boto3 client, as a session's `client` method does."""
     log: logging.Logger = field(default_factory=lambda: logging.getLogger(__name__))
 
-    def start_job_run(self, request: JobRequest, **occasion: Any) -> dict[str, Any]:
+    def start_job_run(self, request: JobRequest, **context: Any) -> dict[str, Any]:
         """EMR's StartJobRun, sized. It takes the keywords of `advise`, and returns EMR's reply."""
-        advice = self.advise(request, **occasion)
+        advice = self.advise(request, **context)
         return self.start(advice, self.connect("emr-containers").start_job_run)[0]
 
     def advise(

@@ -16,7 +16,7 @@ from rightsizer.aws.store.jobs import JobSummary, fleet, run_record
 from rightsizer.config.model import Config
 from rightsizer.errors import WorkFailed
 from rightsizer.flow.settings import Layer
-from rightsizer.sizing.evidence.context import context_of
+from rightsizer.sizing.evidence.evidence import evidence_for
 from rightsizer.sizing.limits.guards import left_alone
 from rightsizer_tools.checks.finding import Finding, attempted, some
 from rightsizer_tools.checks.safety_net import platform_findings
@@ -113,7 +113,9 @@ def _rivals(summaries: list[JobSummary], config: Config) -> Iterator[Finding]:
     jobs = defaultdict(list)
     for summary in summaries:
         run = summary.latest.run
-        for limit in left_alone(context_of(run.request, [run], config.policy_for(summary.job), run.occasion)):
+        for limit in left_alone(
+            evidence_for(run.request, [run], config.policy_for(summary.job), run.context)
+        ):
             jobs[limit.name].append(summary.job)
     found = [
         Finding("autoscalers", "warning", f"{detail} {some(jobs[name])}.", fix)

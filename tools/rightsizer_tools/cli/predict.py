@@ -4,9 +4,9 @@ import click
 from msgspec.structs import replace
 
 from rightsizer.errors import BadInput
-from rightsizer.sizing.evidence.context import context_of, evidence_in
+from rightsizer.sizing.evidence.evidence import evidence_for, reliable_runs
 from rightsizer.sizing.evidence.input_size import quantity
-from rightsizer.sizing.from_logs import histories, next_occasion
+from rightsizer.sizing.from_logs import histories, next_context
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.prediction import predict
 from rightsizer.sizing.policy import Policy
@@ -37,22 +37,24 @@ def command(logs: tuple[str, ...], executors: int, input_bytes: int | None, as_j
         raise BadInput(f"the logs are of {len(jobs)} jobs ({names}). Pass the logs of one.")
     [(job, runs)] = jobs.items()
     # A run that recovered from trouble, or waited for executors, is better than none.
-    usable = evidence_in(runs) or [
+    usable = reliable_runs(runs) or [
         run for run in runs if run.outcome == "succeeded" and run.usage and run.usage.curve
     ]
     if not usable:
-        raise BadInput(f"no run of {job} shows its whole duration: the last one {runs[-1].doubt}.")
-    if usable[-1].doubt:
-        err.print(printable(f"The prediction is rough: the last run {usable[-1].doubt}."))
-    context = context_of(runs[-1].request, runs, Policy(), next_occasion(runs, input_bytes))
-    expected = context.occasion.input or context.expected_input
+        raise BadInput(f"no run of {job} shows its whole duration: the last one {runs[-1].uncertainty}.")
+    if usable[-1].uncertainty:
+        err.print(printable(f"The prediction is rough: the last run {usable[-1].uncertainty}."))
+    evidence = evidence_for(runs[-1].request, runs, Policy(), next_context(runs, input_bytes))
+    expected = evidence.context.input or evidence.expected_input
     read = [run.metrics.input for run in usable]
     if input_bytes is not None and not any(each and each.amount and each.source == "log" for each in read):
         raise BadInput(
             f"--input-bytes can't be used: the logs of {job} show no bytes read to compare it with."
         )
     size = replace(usable[-1].size, executors=executors)
-    prediction = predict(DurationModel(context), usable, size, expected)
+    prediction = predict(
+        DurationModel(evidence.reliable, evidence.request, evidence.asked), usable, size, expected
+    )
     if as_json:
         print_json(prediction)
         return

@@ -95,7 +95,7 @@ class Job:
         elif shortage := next((cause for cause in run.trouble if cause in MEMORY_FAILURES), None):
             yield f"The last run met trouble: {CAUSES[shortage].description}."
         if run.outcome == "succeeded" and (
-            run.occasion.retry or stored.attempt > 1 or stored.emr_attempts > 1
+            run.context.retry or stored.attempt > 1 or stored.emr_attempts > 1
         ):
             yield "The last run succeeded only when it was tried again."
         if self.totals.saving < -0.05 * self.totals.cost:

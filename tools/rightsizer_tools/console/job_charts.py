@@ -114,7 +114,7 @@ def _memory(runs: Sequence[Run]) -> Chart:
 
 def _input(runs: Sequence[Run]) -> Chart:
     def measures(run: Run) -> list[Input]:
-        return [each for each in (run.occasion.input, run.usage.input if run.usage else None) if each]
+        return [each for each in (run.context.input, run.usage.input if run.usage else None) if each]
 
     def amount(run: Run) -> float | None:
         return next((each.amount for each in measures(run) if each.source == source), None)

@@ -56,7 +56,7 @@ class LogSource:
         for number, (run, step) in enumerate(zip(self._runs[job], self._steps[job], strict=True)):
             if number >= first:
                 decision = decide(
-                    run.request, history, self._policy, replace(run.occasion, for_person=True), run.started_at
+                    run.request, history, self._policy, replace(run.context, for_person=True), run.started_at
                 )
                 decision = replace(decision, applied=False, prediction=step.prediction)
                 advised = replace(run, decision=decision, shadow_saving=step.estimated_saving)

@@ -20,11 +20,11 @@ from rightsizer.execution.net import next_net
 from rightsizer.execution.record import next_sizes
 from rightsizer.findings.ledger import recurring
 from rightsizer.safety_net.records import Net
-from rightsizer.sizing.evidence.context import context_of
+from rightsizer.sizing.evidence.evidence import evidence_for
 from rightsizer.sizing.limits.bounds import bounds, pins
 from rightsizer.sizing.limits.limit import resolve
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Occasion
+from rightsizer.sizing.records import Decision, RunContext
 from rightsizer.spark.size import within
 from rightsizer_tools.advice import with_cautions
 from rightsizer_tools.console.fleet import Job
@@ -130,8 +130,8 @@ def _advice(summary: JobSummary, policy: Policy, net: Net) -> Decision | None:
         advice = summary.advice_without_net or advice
     if not advice or not any(each.given() for each in (policy.pins, policy.bounds.min, policy.bounds.max)):
         return advice
-    context = context_of(run.request, [], policy, Occasion(logical_date=run.started_at))
-    if (size := resolve(advice.size, [*bounds(context), *pins(context)])) == advice.size:
+    evidence = evidence_for(run.request, [], policy, RunContext(logical_date=run.started_at))
+    if (size := resolve(advice.size, [*bounds(evidence), *pins(evidence)])) == advice.size:
         return advice
     action = "keep" if size == run.size else "shrink" if within(size, run.size) else "grow"
-    return replace(advice, size=size, action=action, applied=size != context.asked)
+    return replace(advice, size=size, action=action, applied=size != evidence.asked)

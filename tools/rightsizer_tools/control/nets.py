@@ -14,9 +14,9 @@ class FleetNets:
     def __init__(self, now: datetime) -> None:
         self._now = now
         self._jobs = {net.job: net for net in all_nets()}
-        self._platforms = {platform.key: platform for platform in all_platforms()}
+        self._platforms = {state.key: state for state in all_platforms()}
 
     def of(self, job: str, policy: Policy, *, paused: bool) -> Net:
         known = self._jobs.get(job) or JobNet(job=job)
-        platform = self._platforms.get(known.site.platform) if known.site else None
-        return readiness(known, platform, policy, self._now, paused=paused)
+        state = self._platforms.get(known.platform.key) if known.platform else None
+        return readiness(known, state, policy, self._now, paused=paused)

@@ -13,7 +13,7 @@ from rightsizer.config.model import Config
 from rightsizer.execution.record import next_sizes
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Occasion
+from rightsizer.sizing.records import RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import CARRIED
 from rightsizer.spark.size import size_of, within
@@ -41,7 +41,7 @@ def job_sizes(jobs: Iterable[str], config: Config, now: datetime) -> list[JobSiz
 
 def _size(job: str, config: Config, now: datetime) -> JobSize | None:
     history = history_of(job)
-    last = next((run.request for run in reversed(history) if not run.occasion.backfill), None)
+    last = next((run.request for run in reversed(history) if not run.context.backfill), None)
     if written := config.job(job).request:
         request = baseline_of(render(written, now), lambda _: None, history)
         request = replace(request, code=last and last.code)
@@ -49,8 +49,8 @@ def _size(job: str, config: Config, now: datetime) -> JobSize | None:
         request = last
     else:
         return None
-    occasion = Occasion(logical_date=now, probe_in_flight=True)
-    decision = decide(request, history, policy_in_force(job, config), occasion, now)
+    context = RunContext(logical_date=now, probe_in_flight=True)
+    decision = decide(request, history, policy_in_force(job, config), context, now)
     asked = size_of(request)
     size, conf = (decision.size, decision.conf) if decision.applied else (asked, {})
     return JobSize(

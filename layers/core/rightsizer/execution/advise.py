@@ -39,8 +39,8 @@ def advise(order: Order, now: datetime) -> Advice:
     token = request["clientToken"]
     if token.startswith(TOKEN_PREFIX):
         raise BadInput(f"request.clientToken: tokens that start with {TOKEN_PREFIX} are the stack's own")
-    occasion = order.occasion(config.job(job).timezone, now)
-    submitted, plan = sized_request(job, request, occasion, token, now, observed=True)
+    context = order.context(config.job(job).timezone, now)
+    submitted, plan = sized_request(job, request, context, token, now, observed=True)
     if mistakes := limit_mistakes(submitted):
         raise BadInput(f"The sized request would pass a limit of EMR's: {mistakes[0]}")
     attempt = Attempt(

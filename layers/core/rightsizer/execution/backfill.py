@@ -73,7 +73,7 @@ def _with_log(known: StoredRun, profile: RunProfile, policy: Policy, before: lis
         before,
         id=run.id,
         request=run.request,
-        occasion=run.occasion,
+        context=run.context,
         decision=run.decision,
         outcome=None if known.has_profile and run.outcome == "unknown" else run.outcome,
         failure=None if run.failure == "unknown" else run.failure,
@@ -83,5 +83,5 @@ def _with_log(known: StoredRun, profile: RunProfile, policy: Policy, before: lis
 
 def _in_hindsight(run_id: str, profile: RunProfile, policy: Policy, before: list[Run]) -> Run:
     run, shadow = summarise(profile, policy, before, id=run_id), policy.model_copy(update={"mode": "shadow"})
-    decision = advice(run.request, before, shadow, run.occasion, run.started_at)
+    decision = advice(run.request, before, shadow, run.context, run.started_at)
     return against_request(replace(run, decision=decision), before, policy)

@@ -41,9 +41,9 @@ def claim(order: Order, execution: str, started: datetime, now: datetime) -> Tic
 
 
 def _new_claim(order: Order, name: str, config: Config, execution: str, started: datetime) -> Claim:
-    occasion = order.occasion(config.job(name).timezone, started)
-    request_uri = freeze(order.request_for(config, occasion.logical_date), execution)
-    return Claim(execution=execution, claimed_at=started, request_uri=request_uri, occasion=occasion)
+    context = order.context(config.job(name).timezone, started)
+    request_uri = freeze(order.request_for(config, context.logical_date), execution)
+    return Claim(execution=execution, claimed_at=started, request_uri=request_uri, context=context)
 
 
 def _follow(owner: Claim, again: Ticket, now: datetime) -> Ticket:

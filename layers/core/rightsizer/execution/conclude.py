@@ -68,5 +68,5 @@ def _more_memory_may_help(attempt: Attempt, run: Run, history: list[Run], now: d
     # A job that Rightsizer only watches, or that is at its bounds, would just fail again.
     if policy.mode != "apply" or controls.paused:
         return False
-    decision = advice(run.request, history, policy, replace(run.occasion, retry=True, paused=False), now)
+    decision = advice(run.request, history, policy, replace(run.context, retry=True, paused=False), now)
     return decision is not None and decision.size != run.size

@@ -7,7 +7,7 @@ from rightsizer.aws import deployment
 from rightsizer.aws.emr.log_settings import with_logs
 from rightsizer.config.request_checks import limit_mistakes
 from rightsizer.errors import BadInput
-from rightsizer.execution.net import site_for
+from rightsizer.execution.net import platform_for
 from rightsizer.safety_net.request import with_plugin
 from rightsizer.safety_net.signs import sign_properties
 from rightsizer.spark.job_request import JobRequest
@@ -24,7 +24,7 @@ def drill(place: JobRequest) -> JobRequest:
     script = publish("rightsizer_drill.py", packaged("drill.py"))
     driver = {"sparkSubmitJobDriver": {"entryPoint": script, "sparkSubmitParameters": _SMALL}}
     request = place | {"jobDriver": driver}
-    if obstacle := site_for(request, look_up=True).obstacle:
+    if obstacle := platform_for(request, look_up=True).obstacle:
         raise BadInput(obstacle)
     request = with_plugin(request, publish(JAR, packaged(JAR)), _FALLBACK | sign_properties())
     return with_logs(

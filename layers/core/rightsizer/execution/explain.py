@@ -10,7 +10,7 @@ from rightsizer.aws.store.controls import controls_for_job
 from rightsizer.aws.store.jobs import StoredRun, history_of, summary_record
 from rightsizer.aws.store.policies import policy_given
 from rightsizer.execution.net import next_net
-from rightsizer.execution.record import advice, coming_occasion
+from rightsizer.execution.record import advice, coming_context
 from rightsizer.sizing.records import Run
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import describe, size_of
@@ -84,8 +84,8 @@ def next_run(job: str, history: list[Run], now: datetime) -> NextRun:
     observed = summary is None or summary.latest.observed
     policy = controls.over(policy_given(job, deployment.current().config, summary, observed=observed))
     net, request = next_net(job, policy, now, paused=controls.paused), history[-1].request
-    occasion = replace(coming_occasion(history, net, now), paused=controls.paused)
-    decision = advice(request, history, policy, occasion, now)
+    context = replace(coming_context(history, net, now), paused=controls.paused)
+    decision = advice(request, history, policy, context, now)
     asked, on = size_of(request), policy.mode == "apply" and not controls.paused
     if decision is None:
         return NextRun(asked, ["Sizing fails for this job, so the request runs as written."], on)

@@ -50,7 +50,7 @@ def _attempt_as_written(ticket: Ticket, now: datetime) -> Attempt:
     """It needs nothing from sizing, so it can't fail with it."""
     claim = claim_record(ticket.job, ticket.trigger).require()
     why = "the changed request would not start" if ticket.as_written else "planning failed"
-    plan = Plan(occasion=claim.occasion, notes=[f"It ran as written, because {why}."])
+    plan = Plan(context=claim.context, notes=[f"It ran as written, because {why}."])
     attempt = attempt_record(ticket.token).create(
         ticket.new_attempt(claim, thaw(claim.request_uri), plan, now)
     )

@@ -11,12 +11,12 @@ from rightsizer.aws import deployment
 from rightsizer.aws.emr.clusters import has_security_configuration
 from rightsizer.aws.store.attempts import attempt_record
 from rightsizer.aws.store.nets import net_record, platform_record
-from rightsizer.safety_net.readiness import no_net, readiness, with_turn
-from rightsizer.safety_net.records import JobNet, Net, Platform, Site, Turn
-from rightsizer.safety_net.request import net_settings, site_of, with_plugin
+from rightsizer.safety_net.readiness import no_net, readiness, with_trial
+from rightsizer.safety_net.records import JobNet, Net, Platform, PlatformState, PluginTrial
+from rightsizer.safety_net.request import net_settings, platform_of, with_plugin
 from rightsizer.safety_net.signs import sign_properties
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Occasion, Run
+from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.spark.job_request import JobRequest, driver_of
 from rightsizer.spark.plugin import JAR
 
@@ -31,23 +31,25 @@ def net_for(
     request: JobRequest,
     history: Sequence[Run],
     policy: Policy,
-    occasion: Occasion,
+    context: RunContext,
     token: str,
     now: datetime,
 ) -> Net:
     """All that can fail is done here, before the size is decided, so that no size relies on a net in vain."""
     try:
-        site = site_for(request, look_up=policy.safety_net and policy.mode != "off" and not occasion.paused)
-        known = _known(job, site, history)
-        platform = platform_record(site.platform).read()
-        net = readiness(known, platform, policy, now, paused=occasion.paused, retry=occasion.retry)
+        platform = platform_for(
+            request, look_up=policy.safety_net and policy.mode != "off" and not context.paused
+        )
+        known = _known(job, platform, history)
+        state = platform_record(platform.key).read()
+        net = readiness(known, state, policy, now, paused=context.paused, retry=context.retry)
         if not net.carried:
             return net
         publish(JAR, packaged(JAR))
-        if (platform and platform.proven) or _take_turn(site, job, token, now):
+        if (state and state.proven) or _take_trial(platform, job, token, now):
             return net
         return no_net(
-            f"it is not yet proven on {site.described}, and it is another run's turn to try it", site
+            f"it is not yet proven on {platform.described}, and it is another run's turn to try it", platform
         )
     except Exception as error:  # the net must not cost a run its sizing
         return _failed(job, error)
@@ -58,8 +60,8 @@ def net_in_hindsight(
 ) -> Net:
     """For a run that others started. `policy` is in shadow mode."""
     try:
-        site = site_for(request, look_up=policy.safety_net)
-        net = readiness(_known(job, site, history), platform_record(site.platform).read(), policy, now)
+        platform = platform_for(request, look_up=policy.safety_net)
+        net = readiness(_known(job, platform, history), platform_record(platform.key).read(), policy, now)
     except Exception as error:  # nor its record
         return _failed(job, error)
     return replace(net, reason=net.reason.replace("in shadow mode", "on a run that Rightsizer only observed"))
@@ -68,12 +70,12 @@ def net_in_hindsight(
 def next_net(job: str, policy: Policy, now: datetime, *, paused: bool = False) -> Net:
     """What the job's next run gets, if its request is like the last."""
     known = net_record(job).read() or JobNet(job=job)
-    platform = platform_record(known.site.platform).read() if known.site else None
-    return readiness(known, platform, policy, now, paused=paused)
+    state = platform_record(known.platform.key).read() if known.platform else None
+    return readiness(known, state, policy, now, paused=paused)
 
 
-def relying_on(net: Net, occasion: Occasion) -> Occasion:
-    return replace(occasion, can_restore=net.can_restore, can_rescue=net.can_rescue)
+def relying_on(net: Net, context: RunContext) -> RunContext:
+    return replace(context, can_restore=net.can_restore, can_rescue=net.can_rescue)
 
 
 def with_net(request: JobRequest, net: Net, decision: Decision) -> JobRequest:
@@ -87,29 +89,31 @@ def with_net(request: JobRequest, net: Net, decision: Decision) -> JobRequest:
     return with_plugin(request, jar_uri(), settings)
 
 
-def site_for(request: JobRequest, *, look_up: bool) -> Site:
+def platform_for(request: JobRequest, *, look_up: bool) -> Platform:
     """`look_up` also asks about the cluster."""
     config, cluster = deployment.current().config, request["virtualClusterId"]
-    site = site_of(request, digest_of(packaged(JAR)), config.execution_roles)
-    if site.obstacle or not look_up:
-        return site
+    platform = platform_of(request, digest_of(packaged(JAR)), config.execution_roles)
+    if platform.obstacle or not look_up:
+        return platform
     if cluster not in config.virtual_clusters:
-        return replace(site, obstacle="its cluster is not in virtual_clusters, so no run there is recorded")
+        return replace(
+            platform, obstacle="its cluster is not in virtual_clusters, so no run there is recorded"
+        )
     if has_security_configuration(cluster):
         why = "its cluster has a security configuration, as for Lake Formation, which blocks extra jars"
-        return replace(site, obstacle=why)
+        return replace(platform, obstacle=why)
     parameters, key = driver_of(with_plugin(request, jar_uri(), sign_properties()))
     if len(parameters[key]) > _LONGEST_PARAMETERS:
-        return replace(site, obstacle="its parameters are too long for EMR to take the plugin's as well")
-    return site
+        return replace(platform, obstacle="its parameters are too long for EMR to take the plugin's as well")
+    return platform
 
 
-def _known(job: str, site: Site, history: Sequence[Run]) -> JobNet:
+def _known(job: str, platform: Platform, history: Sequence[Run]) -> JobNet:
     known = net_record(job).read() or JobNet(job=job)
     # The history may be older than the job's record of its net.
     streamed = [run.started_at for run in history[-_RECENT:] if run.usage and run.usage.streaming]
     return replace(
-        known, site=site, hazards=({"streaming": streamed[-1]} if streamed else {}) | known.hazards
+        known, platform=platform, hazards=({"streaming": streamed[-1]} if streamed else {}) | known.hazards
     )
 
 
@@ -118,21 +122,21 @@ def _failed(job: str, error: Exception) -> Net:
     return no_net(f"preparing it failed with {type(error).__name__}")
 
 
-def _take_turn(site: Site, job: str, token: str, now: datetime) -> bool:
-    def edit(known: Platform | None) -> Platform:
-        known = known or Platform(key=site.platform, described=site.described)
-        if known.turn and known.turn.holder != token and _went_unused(known.turn, now):
-            known = replace(known, turn=replace(known.turn, holder=None))
-        return with_turn(known, job, token, now)
+def _take_trial(platform: Platform, job: str, token: str, now: datetime) -> bool:
+    def edit(known: PlatformState | None) -> PlatformState:
+        known = known or PlatformState(key=platform.key, described=platform.described)
+        if known.trial and known.trial.holder != token and _went_unused(known.trial, now):
+            known = replace(known, trial=replace(known.trial, holder=None))
+        return with_trial(known, job, token, now)
 
-    turn = platform_record(site.platform).revise(edit).turn
-    return turn is not None and turn.holder == token
+    trial = platform_record(platform.key).revise(edit).trial
+    return trial is not None and trial.holder == token
 
 
-def _went_unused(turn: Turn, now: datetime) -> bool:
+def _went_unused(trial: PluginTrial, now: datetime) -> bool:
     """Its holder's planning failed after it had taken the turn, or EMR refused the request."""
-    attempt = attempt_record(turn.holder).read() if turn.holder else None
+    attempt = attempt_record(trial.holder).read() if trial.holder else None
     if attempt is None:
-        return now - turn.since > _LONGEST_PLANNING
+        return now - trial.since > _LONGEST_PLANNING
     # Not by its net: during a deployment, the first release's Launch can store it again without that field.
     return not attempt.plan.changed or attempt.rejection is not None

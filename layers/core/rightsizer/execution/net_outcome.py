@@ -20,7 +20,7 @@ from rightsizer.eventlog.files import File
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.safety_net.faults import fault_in, may_run_again
 from rightsizer.safety_net.learning import as_it_was, job_after, net_run, platform_after
-from rightsizer.safety_net.records import Fault, JobNet, Net, NetRun, Platform
+from rightsizer.safety_net.records import Fault, JobNet, Net, NetRun, PlatformState
 from rightsizer.safety_net.request import carries_plugin
 from rightsizer.safety_net.wording import interventions
 
@@ -32,7 +32,7 @@ def with_net_outcome(
     job, summary = stored.job, stored.run
     net = replace(planned, fault=fault_of(run, profile)) if run and planned.carried else planned
     seen = net_run(summary.id, summary.started_at, summary.outcome == "succeeded", net, profile)
-    net_record(job).revise(lambda known: job_after(known or JobNet(job=job), seen, net.site, profile))
+    net_record(job).revise(lambda known: job_after(known or JobNet(job=job), seen, net.platform, profile))
     if run and net.carried:
         _learn_platform(run, seen, net, job)
     notes = interventions(profile) if profile else []
@@ -66,9 +66,9 @@ def fault_of(run: runs.JobRun, profile: RunProfile | None) -> Fault | None:
 
 
 def _learn_platform(run: runs.JobRun, seen: NetRun, net: Net, job: str) -> None:
-    assert net.site
-    record, ended_at = platform_record(net.site.platform), runs.ended_at(run)
-    before = record.read() or Platform(key=net.site.platform, described=net.site.described)
+    assert net.platform
+    record, ended_at = platform_record(net.platform.key), runs.ended_at(run)
+    before = record.read() or PlatformState(key=net.platform.key, described=net.platform.described)
     token = run.get("clientToken", "")
     after = record.revise(lambda known: platform_after(known or before, seen, net, token, ended_at))
     if after.broke_run == seen.id and not before.is_off(ended_at):

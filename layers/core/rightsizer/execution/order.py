@@ -13,7 +13,7 @@ from rightsizer.config.model import Config, JobName
 from rightsizer.config.request_checks import limit_mistakes
 from rightsizer.errors import BadInput
 from rightsizer.settings import Settings
-from rightsizer.sizing.records import Input, Occasion
+from rightsizer.sizing.records import Input, RunContext
 from rightsizer.spark.job_request import JobRequest
 
 _BACKFILL_AGE = timedelta(days=2)
@@ -79,12 +79,12 @@ class Order(Settings):
             return f"schedule {self.scheduled_time.astimezone(UTC):%FT%TZ}"
         return self.trigger or execution_name
 
-    def occasion(self, timezone: str, started: datetime) -> Occasion:
+    def context(self, timezone: str, started: datetime) -> RunContext:
         zone = ZoneInfo(timezone)
         date = self.logical_date or self.scheduled_time or started
         date = date.astimezone(zone) if date.tzinfo else date.replace(tzinfo=zone)
         given = {"bytes": self.input_bytes, "rows": self.input_rows}
-        return Occasion(
+        return RunContext(
             logical_date=date,
             input=next(
                 (Input(amount, source) for source, amount in given.items() if amount is not None), None

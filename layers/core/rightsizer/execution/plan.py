@@ -32,7 +32,7 @@ from rightsizer.errors import BadInput
 from rightsizer.execution.net import net_for, relying_on, with_net
 from rightsizer.execution.ticket import Ticket
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.records import Input, Occasion, Run
+from rightsizer.sizing.records import Input, Run, RunContext
 from rightsizer.spark.job_request import JobRequest, hidden_settings, with_properties
 
 _RECENT = 100
@@ -43,8 +43,8 @@ def plan(ticket: Ticket, now: datetime) -> None:
     if ticket.as_written or record.read():
         return
     claim = claim_record(ticket.job, ticket.trigger).require()
-    occasion = replace(claim.occasion, retry=claim.occasion.retry or ticket.attempt > 1)
-    request, planned = sized_request(ticket.job, thaw(claim.request_uri), occasion, ticket.token, now)
+    context = replace(claim.context, retry=claim.context.retry or ticket.attempt > 1)
+    request, planned = sized_request(ticket.job, thaw(claim.request_uri), context, ticket.token, now)
     attempt = ticket.new_attempt(claim, request, planned, now)
     # If this step timed out, Launch has fixed the user's request already, and this one is dropped.
     first = record.create(replace(attempt, request_uri=freeze(request, ticket.token)))
@@ -53,41 +53,39 @@ def plan(ticket: Ticket, now: datetime) -> None:
 
 
 def sized_request(
-    job: str, request: JobRequest, occasion: Occasion, token: str, now: datetime, *, observed: bool = False
+    job: str, request: JobRequest, context: RunContext, token: str, now: datetime, *, observed: bool = False
 ) -> tuple[JobRequest, Plan]:
     stack = deployment.current()
     if hidden := hidden_settings(request):
-        return request, Plan(
-            occasion=occasion, notes=[f"It runs as written, because {hidden} hides its size."]
-        )
+        return request, Plan(context=context, notes=[f"It runs as written, because {hidden} hides its size."])
     controls = controls_for_job(job)
     policy = controls.over(configured_policy(job, stack.config, observed=observed))
     version_of = cache(code_version)
     history = history_of(job)
     baseline = baseline_of(request, version_of, history)
-    occasion = with_traits(replace(occasion, paused=controls.paused), request, version_of, digest_key())
+    context = with_traits(replace(context, paused=controls.paused), request, version_of, digest_key())
     if controls.paused or policy.mode == "off":
-        decision = decide(baseline, history, policy, occasion, now)
-        net = net_for(job, request, history, policy, occasion, token, now)
-        return request, Plan(request=baseline, occasion=occasion, decision=decision, net=net)
+        decision = decide(baseline, history, policy, context, now)
+        net = net_for(job, request, history, policy, context, token, now)
+        return request, Plan(request=baseline, context=context, decision=decision, net=net)
 
     if failed := _failed_with_no_log(job, history, now):
         note = f"It runs as written for a week: run {failed}, which had Rightsizer's logging settings, "
         note += "failed and left no log. Check that its role may write logs, with `rightsizer doctor`."
-        return request, Plan(request=baseline, occasion=occasion, notes=[note])
+        return request, Plan(request=baseline, context=context, notes=[note])
 
     flow = reserve_flow_capacity(stack.config, job, now)
-    measured, unmeasured = _input_of(stack.config.job(job), occasion, flow.input_bytes)
-    occasion = replace(occasion, input=measured, executor_budget=flow.executor_budget)
+    measured, unmeasured = _input_of(stack.config.job(job), context, flow.input_bytes)
+    context = replace(context, input=measured, executor_budget=flow.executor_budget)
     notes = [*flow.notes, *filter(None, [unmeasured])]
     if any(version_of(uri) is None for uri in code_uris(request)):
         notes.append("A new release of its code would go unnoticed. Add the code's bucket to code_buckets.")
-    net = net_for(job, request, history, policy, occasion, token, now)
-    occasion = relying_on(net, occasion)
-    decision = decide(baseline, history, policy, occasion, now)
+    net = net_for(job, request, history, policy, context, token, now)
+    context = relying_on(net, context)
+    decision = decide(baseline, history, policy, context, now)
     if decision.applied and decision.probe and not take_probe(job, token, now):
-        occasion = replace(occasion, probe_in_flight=True)
-        decision = decide(baseline, history, policy, occasion, now)
+        context = replace(context, probe_in_flight=True)
+        decision = decide(baseline, history, policy, context, now)
 
     submitted = with_properties(request, decision.conf if decision.applied else {})
     submitted = with_net(submitted, net, decision)
@@ -97,12 +95,12 @@ def sized_request(
     unexplained = any(run.failure == "unknown" for run in history)
     submitted = with_logs(submitted, logs, same_pods=policy.mode != "apply", pod_status=unexplained)
     shaped = False
-    if policy.shaping and policy.mode == "apply" and not (occasion.retry or occasion.backfill):
+    if policy.shaping and policy.mode == "apply" and not (context.retry or context.backfill):
         submitted, shaped, reason = with_agent(job, submitted, policy)
         notes.append(reason)
     return submitted, Plan(
         request=baseline,
-        occasion=occasion,
+        context=context,
         decision=decision,
         changed=submitted != request,
         shaped=shaped,
@@ -124,14 +122,14 @@ def _failed_with_no_log(job: str, history: list[Run], now: datetime) -> str | No
     return changed[-1].run.id if now - changed[-1].run.started_at < timedelta(days=7) else None
 
 
-def _input_of(job: Job, occasion: Occasion, stream_bytes: int | None) -> tuple[Input | None, str]:
+def _input_of(job: Job, context: RunContext, stream_bytes: int | None) -> tuple[Input | None, str]:
     """The caller's figure comes first, then the job's prefixes, then its stream. Or why there is none."""
-    if occasion.input:
-        return occasion.input, ""
+    if context.input:
+        return context.input, ""
     if not job.inputs:
-        return None if stream_bytes is None or occasion.backfill else Input(stream_bytes, "stream"), ""
+        return None if stream_bytes is None or context.backfill else Input(stream_bytes, "stream"), ""
     try:
-        prefixes = render(job.inputs, occasion.logical_date.astimezone(ZoneInfo(job.timezone)))
+        prefixes = render(job.inputs, context.logical_date.astimezone(ZoneInfo(job.timezone)))
         return Input(input_bytes(prefixes), "s3"), ""
     except BadInput as error:
         return None, f"The input prefixes give no size: {error}."

@@ -30,9 +30,9 @@ from rightsizer.safety_net.request import carries_plugin
 from rightsizer.shaping.what_if import hint
 from rightsizer.sizing.conf import requested
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.from_logs import next_occasion
+from rightsizer.sizing.from_logs import next_context
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Occasion, Run
+from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.sizing.summary import summarise
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.diagnosis import cause_in_state_details
@@ -104,7 +104,7 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
         before,
         id=run["id"],
         request=request,
-        occasion=plan.occasion,
+        context=plan.context,
         decision=plan.decision,
         outcome=_OUTCOMES[run["state"]],
         failure=_failure(run, logs) if run["state"] == "FAILED" else None,
@@ -157,22 +157,22 @@ def _in_hindsight(job: str, run: runs.JobRun, before: list[Run], policy: Policy)
     """What Rightsizer would have advised for a run that others started, knowing only the earlier runs."""
     shadow = policy.model_copy(update={"mode": "shadow"})
     net = net_in_hindsight(job, run, before, shadow, run["createdAt"])
-    occasion = with_traits(Occasion(logical_date=run["createdAt"]), run, _version_of, digest_key())
-    request, occasion = _request_of(run), relying_on(net, occasion)
+    context = with_traits(RunContext(logical_date=run["createdAt"]), run, _version_of, digest_key())
+    request, context = _request_of(run), relying_on(net, context)
     return Plan(
         request=request,
-        occasion=occasion,
-        decision=advice(request, before, shadow, occasion, run["createdAt"]),
+        context=context,
+        decision=advice(request, before, shadow, context, run["createdAt"]),
         net=net,
     )
 
 
 def advice(
-    request: Request, history: list[Run], policy: Policy, occasion: Occasion, now: datetime
+    request: Request, history: list[Run], policy: Policy, context: RunContext, now: datetime
 ) -> Decision | None:
     """None if sizing fails, which must not hold up a run's record or its result."""
     try:
-        return decide(request, history, policy, occasion, now)
+        return decide(request, history, policy, context, now)
     except Exception:
         logging.getLogger(__name__).exception("Could not advise on a size")
         return None
@@ -208,11 +208,11 @@ def next_sizes(job: str, policy: Policy, now: datetime) -> tuple[Advise, Advise]
     switched_on, net = policy.model_copy(update={"mode": "apply"}), next_net(job, policy, now)
 
     def on(net: Net) -> Advise:
-        return lambda runs: advice(runs[-1].request, runs, switched_on, coming_occasion(runs, net, now), now)
+        return lambda runs: advice(runs[-1].request, runs, switched_on, coming_context(runs, net, now), now)
 
     return on(net), on(Net()) if net.can_restore or net.can_rescue else lambda _: None
 
 
-def coming_occasion(history: list[Run], net: Net, now: datetime) -> Occasion:
-    usual = next_occasion(history)
-    return relying_on(net, Occasion(logical_date=max(now, usual.logical_date), traits=usual.traits))
+def coming_context(history: list[Run], net: Net, now: datetime) -> RunContext:
+    usual = next_context(history)
+    return relying_on(net, RunContext(logical_date=max(now, usual.logical_date), traits=usual.traits))

@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.safety_net.records import JobNet, Net, NetRun, Platform, Site
+from rightsizer.safety_net.records import JobNet, Net, NetRun, Platform, PlatformState
 from rightsizer.safety_net.wording import why_off
 
 _RUNS_KEPT = 12
@@ -49,10 +49,12 @@ def as_it_was(net: Net, run: NetRun) -> Net:
     else:
         return net
     since = " to the end" if run.ready else ""
-    return Net(reason=f"No safety net{since}: {why}.", site=net.site, fault=net.fault, tried_in_vain=True)
+    return Net(
+        reason=f"No safety net{since}: {why}.", platform=net.platform, fault=net.fault, tried_in_vain=True
+    )
 
 
-def job_after(job: JobNet, run: NetRun, site: Site | None, profile: RunProfile | None) -> JobNet:
+def job_after(job: JobNet, run: NetRun, platform: Platform | None, profile: RunProfile | None) -> JobNet:
     known = next((each for each in job.runs if each.id == run.id), None)
     run = known if known and known.has_log and not run.has_log else run
     runs = sorted([*(each for each in job.runs if each.id != run.id), run], key=lambda each: each.started_at)
@@ -62,18 +64,20 @@ def job_after(job: JobNet, run: NetRun, site: Site | None, profile: RunProfile |
         seen.append(run.off)
     return replace(
         job,
-        site=site if site and (runs[-1] is run or not job.site) else job.site,
+        platform=platform if platform and (runs[-1] is run or not job.platform) else job.platform,
         runs=kept[-_RUNS_KEPT:],
         hazards=job.hazards
         | {each: max(run.started_at, job.hazards.get(each, run.started_at)) for each in seen},
     )
 
 
-def platform_after(platform: Platform, run: NetRun, net: Net, token: str, ended_at: datetime) -> Platform:
-    if platform.turn and platform.turn.holder == token:
-        platform = replace(platform, turn=replace(platform.turn, holder=None))
-    if net.fault in ("download", "plugin") and not (platform.broke_at and platform.broke_at >= ended_at):
-        return replace(platform, broke_at=ended_at, broke_run=run.id)
-    if run.ready and not platform.proven:
-        return replace(platform, ready_at=max(run.started_at, platform.ready_at or run.started_at))
-    return platform
+def platform_after(
+    state: PlatformState, run: NetRun, net: Net, token: str, ended_at: datetime
+) -> PlatformState:
+    if state.trial and state.trial.holder == token:
+        state = replace(state, trial=replace(state.trial, holder=None))
+    if net.fault in ("download", "plugin") and not (state.broke_at and state.broke_at >= ended_at):
+        return replace(state, broke_at=ended_at, broke_run=run.id)
+    if run.ready and not state.proven:
+        return replace(state, ready_at=max(run.started_at, state.ready_at or run.started_at))
+    return state

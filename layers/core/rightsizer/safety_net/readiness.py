@@ -5,10 +5,10 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from rightsizer.safety_net.records import SWITCHED_OFF_FOR, JobNet, Net, Platform, Site, Turn
+from rightsizer.safety_net.records import SWITCHED_OFF_FOR, JobNet, Net, Platform, PlatformState, PluginTrial
 from rightsizer.safety_net.wording import why_off
 
-_TURN = timedelta(hours=6)
+_LONGEST_TRIAL = timedelta(hours=6)
 """Frees a platform whose turn went to a run that is long, or is never started."""
 _HAZARD_KEPT = timedelta(days=400)
 """A job may take its hazardous branch only at the end of a year."""
@@ -30,18 +30,18 @@ class NetPolicy(Protocol):
 
 def readiness(
     job: JobNet,
-    platform: Platform | None,
+    state: PlatformState | None,
     policy: NetPolicy,
     now: datetime,
     *,
     paused: bool = False,
     retry: bool = False,
 ) -> Net:
-    """On a platform that isn't proven, the run must also get its turn: see `with_turn`."""
-    site = job.site
+    """On a platform that isn't proven, the run must also get its turn: see `with_trial`."""
+    platform = job.platform
     hazards = {hazard for hazard, seen in job.hazards.items() if now - seen < _HAZARD_KEPT}
-    if why := _ruled_out(site, hazards, platform, policy, paused, now):
-        return no_net(why, site)
+    if why := _ruled_out(platform, hazards, state, policy, paused, now):
+        return no_net(why, platform)
 
     rescues = policy.rerunnable or "outside_effects" not in hazards
     limits = ""
@@ -50,41 +50,43 @@ def readiness(
             " Its memory is sized as with no net, since a rescue runs tasks again, and its tasks have effects"
             " outside Spark. If that is safe, set rerunnable: true."
         )
-    able = Net(can_restore=True, can_rescue=rescues, site=site)
+    able = Net(can_restore=True, can_rescue=rescues, platform=platform)
     if policy.mode != "apply":
         reason = "No safety net in shadow mode. The advice assumes the one that apply mode would attach."
         return replace(able, state="assumed", reason=reason + limits)
     if why := _resting(job, now):
-        return no_net(why, site)
-    if not (lacking := _proof_lacking(job, platform)):
+        return no_net(why, platform)
+    if not (lacking := _proof_lacking(job, state)):
         return replace(able, state="ready", reason="The safety net is ready." + limits)
     if retry:
-        return no_net("a retry is not the run to try it on", site)
+        return no_net("a retry is not the run to try it on", platform)
     return Net(
-        state="proving", reason=f"The safety net is on trial, and no size relies on it: {lacking}.", site=site
+        state="proving",
+        reason=f"The safety net is on trial, and no size relies on it: {lacking}.",
+        platform=platform,
     )
 
 
-def no_net(why: str, site: Site | None = None) -> Net:
-    return Net(reason=f"No safety net: {why}.", site=site)
+def no_net(why: str, platform: Platform | None = None) -> Net:
+    return Net(reason=f"No safety net: {why}.", platform=platform)
 
 
-def with_turn(platform: Platform, job: str, holder: str, now: datetime) -> Platform:
+def with_trial(state: PlatformState, job: str, holder: str, now: datetime) -> PlatformState:
     """Gives `holder` the turn, if it is free. One run at a time risks a plugin that has never worked here."""
-    turn = platform.turn
-    if turn and turn.holder == holder:
-        return platform
-    if turn and turn.holder and now - turn.since < _TURN:
-        return replace(platform, turn=replace(turn, wanted=turn.wanted or job != turn.job))
-    if turn and turn.job == job and turn.wanted:  # or a job that always starts first would take every turn
-        return replace(platform, turn=None)
-    return replace(platform, turn=Turn(job=job, holder=holder, since=now))
+    trial = state.trial
+    if trial and trial.holder == holder:
+        return state
+    if trial and trial.holder and now - trial.since < _LONGEST_TRIAL:
+        return replace(state, trial=replace(trial, wanted=trial.wanted or job != trial.job))
+    if trial and trial.job == job and trial.wanted:  # or a job that always starts first would take every turn
+        return replace(state, trial=None)
+    return replace(state, trial=PluginTrial(job=job, holder=holder, since=now))
 
 
 def _ruled_out(
-    site: Site | None,
-    hazards: set[str],
     platform: Platform | None,
+    hazards: set[str],
+    state: PlatformState | None,
     policy: NetPolicy,
     paused: bool,
     now: datetime,
@@ -93,12 +95,12 @@ def _ruled_out(
         return "its policy has safety_net: false"
     if paused or policy.mode == "off":
         return f"sizing is {'paused' if paused else 'off'}"
-    if site and site.obstacle:
-        return site.obstacle
-    if platform and platform.is_off(now):
+    if platform and platform.obstacle:
+        return platform.obstacle
+    if state and state.is_off(now):
         return (
-            f"the plugin is switched off until {platform.off_until:%F} on {platform.described}, "
-            f"where run {platform.broke_run} failed with an error that names it"
+            f"the plugin is switched off until {state.off_until:%F} on {state.described}, "
+            f"where run {state.broke_run} failed with an error that names it"
         )
     return next((why for hazard, why in _RULED_OUT.items() if hazard in hazards), None)
 
@@ -127,7 +129,7 @@ def _resting(job: JobNet, now: datetime) -> str | None:
     )
 
 
-def _proof_lacking(job: JobNet, platform: Platform | None) -> str | None:
+def _proof_lacking(job: JobNet, state: PlatformState | None) -> str | None:
     last = next((run for run in reversed(job.runs) if run.carried and run.has_log), None)
     if last is None:
         return "no run of this job has yet reported it ready"
@@ -135,6 +137,6 @@ def _proof_lacking(job: JobNet, platform: Platform | None) -> str | None:
         return f"in run {last.id} it switched itself off, because {why_off(last.off)}"
     if not last.ready:
         return f"run {last.id} did not report it ready"
-    if not (platform and platform.proven):
+    if not (state and state.proven):
         return "no run has yet reported it ready with this release, image, role and jar"
     return None

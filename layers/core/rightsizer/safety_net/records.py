@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 SWITCHED_OFF_FOR = timedelta(days=7)
 
@@ -12,10 +12,10 @@ Fault = Literal["download", "submit", "plugin"]
 failed without naming it. Both come before the job's code begins. `plugin`: a later error names it."""
 
 
-class Site(Struct, frozen=True, kw_only=True):
+class Platform(Struct, frozen=True, kw_only=True):
     """What a request alone says of carrying the plugin."""
 
-    platform: str
+    key: str = field(name="platform")
     """A digest of the release label, the image repositories, the role and the jar."""
     described: str
     obstacle: str | None = None
@@ -29,7 +29,7 @@ class Net(Struct, frozen=True, kw_only=True):
     reason: str = ""
     can_restore: bool = False
     can_rescue: bool = False
-    site: Site | None = None
+    platform: Platform | None = field(default=None, name="site")
     fault: Fault | None = None
     tried_in_vain: bool = False
     """The run carried the plugin, which did not work to the end."""
@@ -57,7 +57,7 @@ class NetRun(Struct, frozen=True, kw_only=True):
 
 class JobNet(Struct, frozen=True, kw_only=True):
     job: str
-    site: Site | None = None
+    platform: Platform | None = field(default=None, name="site")
     """Of its latest request."""
     runs: list[NetRun] = []
     """The latest that carried the plugin, and the first to go without it after any of them. Oldest first."""
@@ -65,7 +65,7 @@ class JobNet(Struct, frozen=True, kw_only=True):
     """When a run last showed each hazard of a profile, or `streaming`."""
 
 
-class Turn(Struct, frozen=True, kw_only=True):
+class PluginTrial(Struct, frozen=True, kw_only=True):
     job: str
     holder: str | None
     """The client token of the run that has it. None once that run is recorded."""
@@ -74,7 +74,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     """Another job was turned away."""
 
 
-class Platform(Struct, frozen=True, kw_only=True):
+class PlatformState(Struct, frozen=True, kw_only=True):
     key: str
     described: str
     ready_at: datetime | None = None
@@ -82,7 +82,7 @@ class Platform(Struct, frozen=True, kw_only=True):
     broke_at: datetime | None = None
     """When a run last failed with an error that names the plugin."""
     broke_run: str = ""
-    turn: Turn | None = None
+    trial: PluginTrial | None = field(default=None, name="turn")
 
     @property
     def off_until(self) -> datetime | None:

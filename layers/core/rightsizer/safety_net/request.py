@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection
 
-from rightsizer.safety_net.records import Net, Site
+from rightsizer.safety_net.records import Net, Platform
 from rightsizer.safety_net.signs import sign_properties
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.job_request import (
@@ -22,15 +22,15 @@ _FEWEST_ATTEMPTS = 3
 _IMAGES = [f"spark.kubernetes.{role}container.image" for role in ("", "driver.", "executor.")]
 
 
-def site_of(request: JobRequest, jar_digest: str, readers: Collection[str]) -> Site:
+def platform_of(request: JobRequest, jar_digest: str, readers: Collection[str]) -> Platform:
     """`readers` are the roles that may read the jar."""
     own = properties_of(request)
     release, role = request.get("releaseLabel", ""), request.get("executionRoleArn", "")
     # A team's image gets a new tag with each release of its code, on the same Spark.
     repositories = [re.sub(r"(:[^:/@]*)?(@.*)?$", "", own.get(key, "").strip(), count=1) for key in _IMAGES]
     identity = "\n".join([release, *repositories, role, jar_digest])
-    return Site(
-        platform=hashlib.sha256(identity.encode()).hexdigest()[:16],
+    return Platform(
+        key=hashlib.sha256(identity.encode()).hexdigest()[:16],
         described=f"{release} with the role {role.rpartition('/')[2]}"
         + " and a custom image" * any(repositories),
         obstacle=_obstacle(request, own, readers),

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.evidence.context import context_of, evidence_in
+from rightsizer.sizing.evidence.evidence import evidence_for, reliable_runs
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.prediction import predict
@@ -48,9 +48,7 @@ def backtest(job: str, runs: Sequence[Run], policy: Policy) -> Backtest:
     history: list[Run] = []
     steps = []
     for run in runs:
-        decision = decide(
-            run.request, history, policy, replace(run.occasion, for_person=True), run.started_at
-        )
+        decision = decide(run.request, history, policy, replace(run.context, for_person=True), run.started_at)
         steps.append(_step(run, decision, history, policy))
         history = remember(history, run)
     pairs = [(step.prediction, step.duration_s) for step in steps if step.prediction and step.duration_s]
@@ -69,15 +67,22 @@ def backtest(job: str, runs: Sequence[Run], policy: Policy) -> Backtest:
 
 
 def _step(run: Run, decision: Decision, history: Sequence[Run], policy: Policy) -> Step:
-    context, past = context_of(run.request, history, policy, run.occasion), evidence_in(history)
-    timed = past and not run.doubt
+    evidence, past = evidence_for(run.request, history, policy, run.context), reliable_runs(history)
+    timed = past and not run.uncertainty
     shadowed = against_request(replace(run, decision=replace(decision, applied=False)), history, policy)
     return Step(
         run=run.id,
         outcome=run.outcome,
         size=run.size,
         duration_s=run.duration_s,
-        prediction=predict(DurationModel(context), past, run.size, context.expected_input) if timed else None,
+        prediction=predict(
+            DurationModel(evidence.reliable, evidence.request, evidence.asked),
+            past,
+            run.size,
+            evidence.expected_input,
+        )
+        if timed
+        else None,
         advice=decision.size,
         at_risk=would_run_short(run, decision.size),
         cost=run.cost or 0,

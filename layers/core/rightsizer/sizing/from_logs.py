@@ -13,7 +13,7 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.conf import is_sized
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Input, Occasion, Run
+from rightsizer.sizing.records import Input, Run, RunContext
 from rightsizer.sizing.summary import UNDATED, summarise
 from rightsizer.spark.properties import CARRIED
 
@@ -36,11 +36,11 @@ def histories(profiles: Iterable[RunProfile], policy: Policy) -> dict[str, list[
     return dict(runs)
 
 
-def next_occasion(runs: Sequence[Run], input_bytes: int | None = None) -> Occasion:
+def next_context(runs: Sequence[Run], input_bytes: int | None = None) -> RunContext:
     """The run that follows at the job's usual interval. `input_bytes` is counted as the logs count it."""
     gaps = [later.started_at - earlier.started_at for earlier, later in pairwise(runs[-15:])]
     gap = max(median_low(gaps), timedelta(seconds=1)) if gaps else timedelta(days=1)
     given = None if input_bytes is None else Input(input_bytes, "log")
-    return Occasion(
-        logical_date=runs[-1].started_at + gap, input=given, traits=runs[-1].occasion.traits, for_person=True
+    return RunContext(
+        logical_date=runs[-1].started_at + gap, input=given, traits=runs[-1].context.traits, for_person=True
     )

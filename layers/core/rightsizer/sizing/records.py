@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from rightsizer.eventlog.profile import Outcome
 from rightsizer.spark.causes import Cause
@@ -17,7 +17,7 @@ class Input(Struct, frozen=True):
     """`bytes`, `rows`, `s3`, `stream` or `log`. Amounts from different sources are never compared."""
 
 
-class Occasion(Struct, frozen=True, kw_only=True):
+class RunContext(Struct, frozen=True, kw_only=True):
     """What is particular to the run being sized."""
 
     logical_date: datetime
@@ -151,7 +151,7 @@ class Run(Struct, frozen=True, kw_only=True):
     id: str
     started_at: datetime
     request: Request
-    occasion: Occasion
+    context: RunContext = field(name="occasion")
     decision: Decision | None = None
     size: Size
     """As it took effect."""
@@ -173,8 +173,8 @@ class Run(Struct, frozen=True, kw_only=True):
     """Fields of `size` that took effect with another value than was submitted."""
     trouble: list[Cause] = []
     """Every cause seen, also in a run that recovered."""
-    doubt: str | None = None
-    """Why it says nothing of how little the job needs, as in "the last run <doubt>"."""
+    uncertainty: str | None = field(default=None, name="doubt")
+    """Why it says nothing of how little the job needs, as in "the last run <uncertainty>"."""
     usage: Usage | None = None
     rescued: bool = False
     """The safety net gave it the fallback's memory. `trouble` says what it lacked."""

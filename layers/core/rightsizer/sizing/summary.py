@@ -13,7 +13,7 @@ from rightsizer.sizing.evidence.usage import executor_seconds, executors_of, rea
 from rightsizer.sizing.limits.limit import largest
 from rightsizer.sizing.models.saving import against_request
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Occasion, Run
+from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.prices import cost_of
@@ -31,7 +31,7 @@ def summarise(
     *,
     id: str | None = None,
     request: Request | None = None,
-    occasion: Occasion | None = None,
+    context: RunContext | None = None,
     decision: Decision | None = None,
     outcome: Outcome | None = None,
     failure: Cause | None = None,
@@ -56,7 +56,7 @@ def summarise(
         id=id or "_".join(filter(None, (log.app_id, log.attempt))) or started_at.isoformat(),
         started_at=started_at,
         request=request,
-        occasion=occasion or Occasion(logical_date=started_at),
+        context=context or RunContext(logical_date=started_at),
         decision=decision,
         size=size,
         outcome=outcome,
@@ -67,14 +67,14 @@ def summarise(
         sized=sized,
         overridden=_overridden(size, submitted) if applied or not sized else [],
         trouble=list(dict.fromkeys([*log.trouble, *([failure] if failure else [])])),
-        doubt=_doubt(profile, outcome),
+        uncertainty=_uncertainty(profile, outcome),
         waited=bool(log.stages) and _waited(log, 1 if is_dynamic(request) else size.executors),
         rescued=any(report.what == "rescued" for report in log.reports),
         restored=any(report.what == "restored" for report in log.reports),
         usage=usage_of(profile, size, request) if profile else None,
     )
-    if not run.doubt and (lacked := shortages(run)):
-        run = replace(run, doubt=f"met trouble ({', '.join(lacked)})")
+    if not run.uncertainty and (lacked := shortages(run)):
+        run = replace(run, uncertainty=f"met trouble ({', '.join(lacked)})")
     return against_request(replace(run, cost=_cost(run, log, policy)), history, policy)
 
 
@@ -123,7 +123,7 @@ def _overridden(size: Size, submitted: Request) -> list[str]:
     ]
 
 
-def _doubt(profile: RunProfile | None, outcome: Outcome) -> str | None:
+def _uncertainty(profile: RunProfile | None, outcome: Outcome) -> str | None:
     if outcome == "failed":
         return "failed"
     if profile is None:

@@ -43,7 +43,7 @@ def _sizes(size: Size, other: Size) -> Iterator[tuple[str, str]]:
 
 def _inputs(run: Run, good: Run) -> Iterator[str]:
     """Only digests are kept, so it can say that something changed, and never to what."""
-    now, then = run.occasion.traits, good.occasion.traits
+    now, then = run.context.traits, good.context.traits
     if not (now and then):  # as for a run loaded from its log, or recorded by an earlier release
         yield from ["other code, settings or arguments"] * (run.request.code != good.request.code)
         return
@@ -52,16 +52,16 @@ def _inputs(run: Run, good: Run) -> Iterator[str]:
     yield from (f"another value of {name}" for name in changed if name.startswith("argument"))
     if any(name not in ("code", "rest") and not name.startswith("argument") for name in changed):
         yield "other settings"
-    days, good_days = run.occasion.date_range_days, good.occasion.date_range_days
+    days, good_days = run.context.date_range_days, good.context.date_range_days
     if days and good_days and days != good_days:
         yield f"a date range of {days:g} days in place of {good_days:g}"
 
 
 def _figures(run: Run, good: Run) -> Iterator[str]:
     pairs: dict[str, tuple[float | None, float | None]] = {}
-    now, then = (each.occasion.input or (each.usage and each.usage.input) for each in (run, good))
+    now, then = (each.context.input or (each.usage and each.usage.input) for each in (run, good))
     if now and then and now.source == then.source:
-        again = not run.occasion.input and (run.rescued or "executor_lost" in run.trouble)
+        again = not run.context.input and (run.rescued or "executor_lost" in run.trouble)
         pairs["input" + ", counting what was read again" * again] = now.amount, then.amount
     if run.usage and good.usage:
         pairs |= {name: (figure(run.usage), figure(good.usage)) for name, figure in _FIGURES.items()}

@@ -112,10 +112,10 @@ def _of_cluster(run: Run, cause: Cause) -> tuple[Name, str]:
     return "cluster", "The cluster took its pods away or never gave them, as it would have on any size."
 
 
-def _by_comparison(run: Run, others: list[Run], doubt: str = "") -> tuple[Name, str]:
+def _by_comparison(run: Run, others: list[Run], uncertainty: str = "") -> tuple[Name, str]:
     """Where the error doesn't say, runs of the same request may."""
     if not is_shrunk(run):
-        return "unclear", doubt + "It had all of its request, so Rightsizer's size is not the cause."
+        return "unclear", uncertainty + "It had all of its request, so Rightsizer's size is not the cause."
     if _only_fails_shrunk(run, others):
         return (
             "sizing",
@@ -126,7 +126,7 @@ def _by_comparison(run: Run, others: list[Run], doubt: str = "") -> tuple[Name, 
             "unclear",
             f"Run {again.id} ended the same way on its request, so the size is not the cause.",
         )
-    return "unclear", doubt + "It had less than its request. A run on the request will tell more."
+    return "unclear", uncertainty + "It had less than its request. A run on the request will tell more."
 
 
 def _cut_for(run: Run, cause: Cause) -> bool:

@@ -10,7 +10,7 @@ from datetime import date
 from msgspec.structs import replace
 
 from rightsizer.aws.emr.baseline import code_uris, names_code, other_settings
-from rightsizer.sizing.records import Occasion
+from rightsizer.sizing.records import RunContext
 from rightsizer.spark.job_request import JobRequest, driver_of
 
 MOST_TRAITS = 100
@@ -19,8 +19,8 @@ _DATE = re.compile(r"(?<![0-9a-f])(20\d\d)([-/_.]?)(\d\d)\2(\d\d)(?![0-9a-f])")
 
 
 def with_traits(
-    occasion: Occasion, request: JobRequest, version_of: Callable[[str], str | None], key: bytes
-) -> Occasion:
+    context: RunContext, request: JobRequest, version_of: Callable[[str], str | None], key: bytes
+) -> RunContext:
     """An argument may be a short secret, which a digest with no key would give away."""
 
     def digest(value: object) -> str:
@@ -41,7 +41,7 @@ def with_traits(
     days = _range_days([each for each in arguments if "://" not in each]) or _range_days(arguments)
     traits = {"code": code, "rest": [days, values[MOST_TRAITS:]]} | dict(values[:MOST_TRAITS])
     return replace(
-        occasion, traits={name: digest(value) for name, value in traits.items()}, date_range_days=days
+        context, traits={name: digest(value) for name, value in traits.items()}, date_range_days=days
     )
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from rightsizer.aws.store.claims import KEPT
 from rightsizer.aws.store.table import Record, listed
 from rightsizer.safety_net.records import Net
-from rightsizer.sizing.records import Decision, Occasion
+from rightsizer.sizing.records import Decision, RunContext
 from rightsizer.spark.size import Request
 
 TOKEN_PREFIX = "rightsizer-"
@@ -17,7 +17,7 @@ _OPEN = "open"
 
 class Plan(Struct, frozen=True, kw_only=True):
     request: Request | None = None
-    occasion: Occasion
+    context: RunContext = field(name="occasion")
     decision: Decision | None = None
     changed: bool = False
     """What is submitted differs from the user's request."""

@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from rightsizer.aws.store.table import Record
-from rightsizer.sizing.records import Occasion
+from rightsizer.sizing.records import RunContext
 
 # An execution's name, the default trigger, is free again after 90 days. Expired items linger for a few.
 KEPT = timedelta(days=80)
@@ -16,7 +16,7 @@ class Claim(Struct, frozen=True, kw_only=True):
     claimed_at: datetime
     request_uri: str
     """The user's request, with its dates filled in."""
-    occasion: Occasion
+    context: RunContext = field(name="occasion")
 
 
 def claim_record(job: str, trigger: str) -> Record[Claim]:

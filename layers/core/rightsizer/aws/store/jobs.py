@@ -205,7 +205,7 @@ def runs_in(job: str, month: str) -> Iterator[StoredRun]:
 
 def with_findings(ledger: Ledger, stored: StoredRun) -> Ledger:
     run = stored.run
-    release = run.occasion.traits.get("code", "") + (run.usage.shape if run.usage else "")
+    release = run.context.traits.get("code", "") + (run.usage.shape if run.usage else "")
     return entered(ledger, stored.findings, run.id, run.started_at, release, run.cost)
 
 

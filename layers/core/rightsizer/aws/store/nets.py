@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from rightsizer.aws.store.table import Record, listed
-from rightsizer.safety_net.records import JobNet, Platform
+from rightsizer.safety_net.records import JobNet, PlatformState
 
 _NETS, _PLATFORMS = "nets", "platforms"
 
@@ -19,8 +19,8 @@ def net_record(job: str) -> Record[JobNet]:
     return Record(JobNet, f"job#{job}", "net", listed_as=lambda _: (_NETS, job))
 
 
-def platform_record(key: str) -> Record[Platform]:
-    return Record(Platform, f"platform#{key}", "platform", listed_as=lambda _: (_PLATFORMS, key))
+def platform_record(key: str) -> Record[PlatformState]:
+    return Record(PlatformState, f"platform#{key}", "platform", listed_as=lambda _: (_PLATFORMS, key))
 
 
 def security_record(cluster: str) -> Record[ClusterSecurity]:
@@ -31,5 +31,5 @@ def all_nets() -> Iterator[JobNet]:
     return listed(JobNet, _NETS)
 
 
-def all_platforms() -> Iterator[Platform]:
-    return listed(Platform, _PLATFORMS)
+def all_platforms() -> Iterator[PlatformState]:
+    return listed(PlatformState, _PLATFORMS)

@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import groupby
 
 from rightsizer.sizing.constants import ALIKE, ORDINARY_RUNS, RECENT_RUNS
-from rightsizer.sizing.records import Occasion, Peak, Run
+from rightsizer.sizing.records import Peak, Run, RunContext
 
 _CALENDAR = ("weekday", "day", "day from end", "month of quarter", "month")
 
 
-def differences(earlier: Occasion, later: Occasion) -> frozenset[str]:
+def differences(earlier: RunContext, later: RunContext) -> frozenset[str]:
     then, now = earlier.logical_date, later.logical_date
     found = {
         name for name, a, b in zip(_CALENDAR, _day(then.date()), _day(now.date()), strict=True) if a != b
@@ -31,7 +31,7 @@ def covers(peak: Peak, differing: frozenset[str]) -> bool:
     return peak.times > 0 and not any(map((differing | peak.irrelevant).issuperset, peak.ruled_out))
 
 
-def stated_growth(earlier: Occasion, later: Occasion) -> float | None:
+def stated_growth(earlier: RunContext, later: RunContext) -> float | None:
     """The later input over the earlier, as far as is known before a run. An empty measure says nothing."""
     then, now = earlier.input, later.input
     if then and now and then.source == now.source and then.amount and now.amount:
@@ -43,7 +43,7 @@ def stated_growth(earlier: Occasion, later: Occasion) -> float | None:
 
 def ids_in(runs: Sequence[Run]) -> set[str]:
     """The traits that are new in most runs, such as a batch number or a daily jar."""
-    recent = [run.occasion.traits for run in runs[-RECENT_RUNS:]]
+    recent = [run.context.traits for run in runs[-RECENT_RUNS:]]
     keys = {key for key, _ in set().union(*(traits.items() ^ recent[-1].items() for traits in recent))}
     return {key for key in keys if _is_id([traits[key] for traits in recent if key in traits])}
 

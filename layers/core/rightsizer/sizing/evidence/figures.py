@@ -36,7 +36,7 @@ def garbage_share(runs: Sequence[Run], figure: Figure) -> float:
     usual = [
         (heap_given(run, figure), value)
         for run in runs
-        if not (run.peaks or run.doubt) and (value := figure_of(run, figure))
+        if not (run.peaks or run.uncertainty) and (value := figure_of(run, figure))
     ]
     least, most = min(usual, default=(0, 0))[0], max(usual, default=(0, 0))[0]
     if least == most:

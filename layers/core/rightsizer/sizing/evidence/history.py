@@ -39,11 +39,13 @@ def remembered(runs: Sequence[Run]) -> list[Run]:
 
 def telling_runs(runs: Sequence[Run]) -> list[Run]:
     """Less backfills, and runs that succeeded on almost no input."""
-    runs = [run for run in runs if not run.occasion.backfill]
+    runs = [run for run in runs if not run.context.backfill]
     amounts = sorted(logged_input(run) for run in runs if runs[-1].started_at - run.started_at < BLAME)
     least = NEAR_EMPTY * amounts[len(amounts) * 3 // 4] if amounts else 0
     return [
-        run for run in runs if run.doubt or run.peaks or not run.metrics.input or logged_input(run) >= least
+        run
+        for run in runs
+        if run.uncertainty or run.peaks or not run.metrics.input or logged_input(run) >= least
     ]
 
 
@@ -51,7 +53,7 @@ def _worth_keeping(runs: list[Run]) -> Iterable[Run]:
     fresh = [run for run in runs if runs[-1].started_at - run.started_at <= PEAKS_KEPT]
     by_heap: dict[int, list[Run]] = defaultdict(list)
     for run in reversed(fresh):
-        if not run.doubt and (run.late or not run.peaks):
+        if not run.uncertainty and (run.late or not run.peaks):
             by_heap[run.size.heap_mib if lowered(run) else 0].append(run)
     references = [run for heap in list(by_heap)[:4] for run in by_heap[heap][:3]] + by_heap[0][:PEER_RUNS]
     references += [run for run in fresh if run.late][-3:]
@@ -73,5 +75,5 @@ def _redundancy(run: Run, others: Sequence[Run]) -> tuple[bool, bool, float]:
             for peak in run.peaks or ()
         )
     ]
-    apart = fmean([len(differences(run.occasion, other.occasion)) for other in higher] or [99])
+    apart = fmean([len(differences(run.context, other.context)) for other in higher] or [99])
     return kinds <= {"work", "cache"} and place < len(others) - PEER_RUNS, "shortage" not in kinds, -apart

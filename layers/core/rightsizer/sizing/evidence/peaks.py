@@ -32,7 +32,7 @@ def judged(runs: Sequence[Run], index: int) -> list[Run]:
     holders = [place for place, other in enumerate(earlier) if other.peaks]
     for place in sorted(holders, key=lambda place: -max(peak.times for peak in earlier[place].peaks or ())):
         holder = earlier[place]
-        differing = differences(holder.occasion, run.occasion)
+        differing = differences(holder.context, run.context)
         tested = [_tested(peak, holder, run, differing, own) for peak in holder.peaks or ()]
         earlier[place] = replace(holder, peaks=tested)
     return [*earlier, replace(run, peaks=list(own.values())), *runs[index + 1 :]]
@@ -47,7 +47,7 @@ def _standing_out(run: Run, figure: Figure, runs: Sequence[Run], index: int) -> 
     if not (value := figure_of(run, figure)):
         return None
     nearest = [*reversed(runs[:index]), *runs[index + 1 :]]
-    peers = [other for other in nearest if not other.doubt and figure_of(other, figure)][:PEER_RUNS]
+    peers = [other for other in nearest if not other.uncertainty and figure_of(other, figure)][:PEER_RUNS]
     if not peers:
         return None
     share, heap = garbage_share(nearest[::-1], figure), heap_given(run, figure)
@@ -85,13 +85,13 @@ def _heavy_suspect_tested(
         own["suspect"] = replace(again, times=max(again.times, peak.times + 1))
     elif weight_over(holder, run) <= ALIKE:
         return replace(peak, times=0) if _rules_out(run, peak, holder) else peak
-    elif peak.times == 1 and not run.doubt and covers(peak, differing):
+    elif peak.times == 1 and not run.uncertainty and covers(peak, differing):
         return _missed(peak, differing)
     return peak
 
 
 def _rules_out(run: Run, peak: Peak, holder: Run) -> bool:
-    if run.doubt:
+    if run.uncertainty:
         return False
     if peak.of not in ("shortage", "suspect"):
         return 0 < figure_of(run, peak.of) * ALIKE < figure_of(holder, peak.of)

@@ -67,7 +67,7 @@ def suspicion_of(run: Run, earlier: Sequence[Run]) -> Peak | None:
     cut = lowered(run) if unexplained and not shortages(run) else []
     if not cut or run.failure in ON_ANY_SIZE:
         return None
-    peers = [other for other in earlier if not other.doubt][-PEER_RUNS:]
+    peers = [other for other in earlier if not other.uncertainty][-PEER_RUNS:]
     heavy = median([weight_over(run, other) for other in peers] or [1]) > MORE_WORK
     if not heavy:
         cut = [field for field in cut if DIMENSIONS[field].shortage_costs == "the run"] or cut
@@ -109,7 +109,7 @@ def _part(field: str) -> tuple[str, str]:
 
 def _last_good(run: Run, fields: list[str], earlier: Sequence[Run]) -> dict[str, int]:
     """An untried step goes back one step. Where a proven size fails, the need may be anything."""
-    clean = [other.size for other in earlier if not other.doubt and not other.late]
+    clean = [other.size for other in earlier if not other.uncertainty and not other.late]
     asked = size_of(run.request)
     proven = any(all(getattr(size, field) <= getattr(run.size, field) for field in fields) for size in clean)
     back = clean[-1] if clean and not proven else asked

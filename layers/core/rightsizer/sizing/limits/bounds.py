@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import asdict
 
-from rightsizer.sizing.evidence.context import SizingContext
+from rightsizer.sizing.evidence.evidence import Evidence
 from rightsizer.sizing.limits.limit import Kind, Limit, Strength, exactly
 from rightsizer.spark.dimensions import DIMENSIONS, SMALLEST_HEAP_MIB, Size
 from rightsizer.spark.prices import FARGATE_CORES, FARGATE_MIB
@@ -17,9 +17,9 @@ USUAL_POD_MIB = 56 * 1024
 _bound = partial(Limit, "bounds", strength=Strength.BOUND, kind=Kind.USER_RANGE)
 
 
-def bounds(context: SizingContext) -> Iterator[Limit]:
-    policy = context.policy
-    if (budget := context.occasion.executor_budget) is not None:
+def bounds(evidence: Evidence) -> Iterator[Limit]:
+    policy = evidence.policy
+    if (budget := evidence.context.executor_budget) is not None:
         budget = max(1, budget)
         yield Limit(
             "flow budget",
@@ -28,7 +28,7 @@ def bounds(context: SizingContext) -> Iterator[Limit]:
             strength=Strength.BOUND,
         )
     least, most = policy.bounds.min.given(), policy.bounds.max.given()
-    for field, asked in asdict(context.asked).items():
+    for field, asked in asdict(evidence.asked).items():
         if field in least:
             yield _bound(
                 f"The lower bound is {DIMENSIONS[field].describe(least[field])}.", {field: least[field]}
@@ -49,13 +49,13 @@ def bounds(context: SizingContext) -> Iterator[Limit]:
         )
 
 
-def largest_pod(context: SizingContext, size: Size) -> Iterator[Limit]:
+def largest_pod(evidence: Evidence, size: Size) -> Iterator[Limit]:
     """Cuts a pod that is too large: first what it has above the request, then heap and overhead alike."""
-    policy, pins = context.policy, context.policy.pins.given()
-    for role, extra in (("", extra_mib(context.request)), ("driver_", 0)):
+    policy, pins = evidence.policy, evidence.policy.pins.given()
+    for role, extra in (("", extra_mib(evidence.request)), ("driver_", 0)):
         fields = (f"{role}heap_mib", f"{role}overhead_mib")
         wanted = [pins.get(field, getattr(size, field)) for field in fields]
-        asked = [getattr(context.asked, field) for field in fields]
+        asked = [getattr(evidence.asked, field) for field in fields]
         pod = policy.largest_pod.memory or (
             FARGATE_MIB if policy.fargate else max(USUAL_POD_MIB, sum(asked) + extra)
         )
@@ -79,8 +79,8 @@ def largest_pod(context: SizingContext, size: Size) -> Iterator[Limit]:
         )
 
 
-def pins(context: SizingContext) -> Iterator[Limit]:
-    for field, value in context.policy.pins.given().items():
+def pins(evidence: Evidence) -> Iterator[Limit]:
+    for field, value in evidence.policy.pins.given().items():
         yield exactly(
             {field: value}, "pin", f"It is pinned to {DIMENSIONS[field].describe(value)}.", Strength.PIN
         )

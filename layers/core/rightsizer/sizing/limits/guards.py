@@ -6,90 +6,90 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 
 from rightsizer.sizing.constants import ALIKE, SPARE_DISK_MIB
-from rightsizer.sizing.evidence.context import SizingContext
+from rightsizer.sizing.evidence.evidence import Evidence
 from rightsizer.sizing.limits.limit import Limit, Strength, exactly, largest, no_less_than
 from rightsizer.spark.dimensions import DIMENSIONS, Size
 from rightsizer.spark.properties import local_dirs_in_memory
 from rightsizer.spark.size import describe, is_dynamic, keys_of
 
 
-def cold_start(context: SizingContext) -> Limit | None:
+def cold_start(evidence: Evidence) -> Limit | None:
     """Why the request is to run as written, if it is."""
-    have, need = len(context.evidence), context.policy.min_runs
-    newest = context.history[-1].usage if context.history else None
+    have, need = len(evidence.reliable), evidence.policy.min_runs
+    newest = evidence.history[-1].usage if evidence.history else None
     if newest and newest.local:
         return Limit("local mode", "The job ran in local mode, where there are no executors to size.")
     if have >= need:
         return None
     progress = f"{have} of the {need} successful runs needed"
-    if context.latest and context.latest.doubt:
-        progress += f"; the last run {context.latest.doubt}, and does not count"
-    if context.history[1:] and all(run.occasion.backfill for run in context.history):
+    if evidence.latest and evidence.latest.uncertainty:
+        progress += f"; the last run {evidence.latest.uncertainty}, and does not count"
+    if evidence.history[1:] and all(run.context.backfill for run in evidence.history):
         progress += "; its runs count as backfills, which teach nothing, unless they pass backfill: false"
-    if any(not context.is_current(run) and not run.occasion.backfill for run in context.history):
+    if any(not evidence.is_current(run) and not run.context.backfill for run in evidence.history):
         return Limit("edited request", f"The request was edited, so nothing shrinks yet: it has {progress}.")
     return Limit("min_runs", f"Nothing shrinks yet: the job has {progress}.")
 
 
-def occasion(context: SizingContext) -> Iterator[Limit]:
-    good = context.last_good
-    if context.occasion.retry:
+def context(evidence: Evidence) -> Iterator[Limit]:
+    good = evidence.last_good
+    if evidence.context.retry:
         reason = "A retry gets at least the request and the last size that succeeded."
-        yield no_less_than(largest([good, context.asked]), "retry", reason)
-    elif context.occasion.backfill:
+        yield no_less_than(largest([good, evidence.asked]), "retry", reason)
+    elif evidence.context.backfill:
         yield no_less_than(
             good, "backfill", f"A backfill tries no size below {describe(good)}, which succeeded."
         )
-    elif context.occasion.probe_in_flight:
+    elif evidence.context.probe_in_flight:
         reason = (
             f"Another run is trying a new size, so this one gets at least {describe(good)}, which succeeded."
         )
         yield no_less_than(good, "probe in flight", reason)
 
 
-def executor_count(context: SizingContext) -> Iterator[Limit]:
-    asked = context.asked
-    if is_dynamic(context.request) and not context.occasion.can_restore:
+def executor_count(evidence: Evidence) -> Iterator[Limit]:
+    asked = evidence.asked
+    if is_dynamic(evidence.request) and not evidence.context.can_restore:
         reason = "With no net to lift it on a heavy night, dynamic allocation keeps its maximum."
         yield Limit("dynamic allocation", reason, {"executors": asked.executors})
-    if (growth := context.growth_beyond(context.evidence)) > 2:
+    if (growth := evidence.growth_beyond(evidence.reliable)) > 2:
         reason = f"The input is {growth:.1f}× the most that has run, so the job gets at least its request."
         yield no_less_than(asked, "unseen input", reason)
     # The net can't catch an eviction, so every heavy run counts, whenever it was.
-    runs = [*context.similar, *context.standing_out("disk", every=True)]
-    total = max(run.metrics.disk_mib for run in runs) * context.growth_beyond(runs)
-    room = max(run.metrics.disk_mib / run.metrics.executors for run in context.evidence)
-    if local_dirs_in_memory(context.request.properties):
+    runs = [*evidence.similar, *evidence.standing_out("disk", every=True)]
+    total = max(run.metrics.disk_mib for run in runs) * evidence.growth_beyond(runs)
+    room = max(run.metrics.disk_mib / run.metrics.executors for run in evidence.reliable)
+    if local_dirs_in_memory(evidence.request.properties):
         reason = "Local directories are in memory, so each pod keeps its room for shuffle and spill."
         pods = {"heap_mib": asked.heap_mib, "overhead_mib": asked.overhead_mib}
         yield Limit(
             "disk", reason, pods | {"executors": min(asked.executors, math.ceil(total / max(room, 64)))}
         )
         return
-    room = 0.9 * context.policy.disk if context.policy.disk else max(ALIKE * room, SPARE_DISK_MIB)
+    room = 0.9 * evidence.policy.disk if evidence.policy.disk else max(ALIKE * room, SPARE_DISK_MIB)
     if (executors := math.ceil(total / room)) > 1:
         reason = f"Shuffle and spill take {total / 1024:,.1f} GiB, and a disk holds {room / 1024:,.1f} GiB."
         yield Limit(
             "disk",
             reason,
-            {"executors": executors if context.policy.disk else min(executors, asked.executors)},
+            {"executors": executors if evidence.policy.disk else min(executors, asked.executors)},
         )
 
 
-def advice_only(context: SizingContext, size: Size) -> str:
+def advice_only(evidence: Evidence, size: Size) -> str:
     """Why `size` will not be applied, or nothing."""
-    if any(run.usage and run.usage.streaming for run in context.history[-3:]):
+    if any(run.usage and run.usage.streaming for run in evidence.history[-3:]):
         return "This is a streaming job, which gets advice only."
-    if context.policy.mode == "shadow" and size != context.asked:
-        net = ", and the advice reckons with the safety net" * context.occasion.can_restore
+    if evidence.policy.mode == "shadow" and size != evidence.asked:
+        net = ", and the advice reckons with the safety net" * evidence.context.can_restore
         return f"In shadow mode the request runs as written{net}."
     return ""
 
 
-def left_alone(context: SizingContext) -> Iterator[Limit]:
+def left_alone(evidence: Evidence) -> Iterator[Limit]:
     """What something else decides."""
-    asked = asdict(context.asked)
-    if any(run.usage and run.usage.jdbc for run in context.history[-10:]):
+    asked = asdict(evidence.asked)
+    if any(run.usage and run.usage.jdbc for run in evidence.history[-10:]):
         reason = "The job uses JDBC, so it gets no more tasks at once than it asked for."
         yield Limit(
             "jdbc",
@@ -99,7 +99,7 @@ def left_alone(context: SizingContext) -> Iterator[Limit]:
         )
     scaling = {
         key.rpartition("/")[2]: value.lower()
-        for key, value in context.request.properties.items()
+        for key, value in evidence.request.properties.items()
         if "/" in key
     }
     if scaling.get("dynamic.sizing") == "true" and scaling.get("dynamic.sizing.mode") != "off":
@@ -110,8 +110,10 @@ def left_alone(context: SizingContext) -> Iterator[Limit]:
             reason,
             Strength.DECIDED_ELSEWHERE,
         )
-    overridden = {field: getattr(run.size, field) for run in context.same_request for field in run.overridden}
+    overridden = {
+        field: getattr(run.size, field) for run in evidence.same_request for field in run.overridden
+    }
     for field, value in overridden.items():
         shown = DIMENSIONS[field].spell(value)
-        reason = f"The job sets {keys_of(context.request)[field]} to {shown} itself, so it is left alone."
+        reason = f"The job sets {keys_of(evidence.request)[field]} to {shown} itself, so it is left alone."
         yield exactly({field: value}, "set in code", reason, Strength.DECIDED_ELSEWHERE)

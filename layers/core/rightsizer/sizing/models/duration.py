@@ -5,17 +5,17 @@ of the heap and the count. Predictions, the choice of a size and savings all com
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rightsizer.sizing.constants import ALIKE
-from rightsizer.sizing.evidence.context import SizingContext
-from rightsizer.sizing.models.stretch import Floats, Stretch
+from rightsizer.sizing.models.slowdown import Floats, TaskSlowdown
 from rightsizer.sizing.records import Run
 from rightsizer.spark.dimensions import Size
-from rightsizer.spark.size import is_dynamic, slots_of, slots_per_executor
+from rightsizer.spark.size import Request, is_dynamic, slots_of, slots_per_executor
 
 
 class Sizes(NamedTuple):
@@ -27,10 +27,11 @@ class Sizes(NamedTuple):
 
 
 class DurationModel:
-    def __init__(self, context: SizingContext) -> None:
-        self.context = context
-        self.asked_slots = slots_of(context.asked, context.request)
-        self._dynamic = is_dynamic(context.request)
+    def __init__(self, runs: Sequence[Run], request: Request, asked: Size) -> None:
+        """`runs` succeeded and left a whole log, and are oldest first."""
+        self.runs, self.request, self.asked = runs, request, asked
+        self.asked_slots = slots_of(asked, request)
+        self._dynamic = is_dynamic(request)
         self.sizes = cache(self._sizes)
 
     def seconds(self, run: Run, sizes: Sizes, growth: float = 1) -> Floats:
@@ -67,18 +68,18 @@ class DurationModel:
         return of(run, sizes.heap_per_core, sizes.slots) / of(run, own.heap_per_core, own.slots)
 
     def _sizes(self, *sizes: Size) -> Sizes:
-        request = self.context.request
+        request = self.request
         rows = [(size.executors, slots_of(size, request), size.heap_mib / size.cores) for size in sizes]
         return Sizes(*np.array(rows, float).T)
 
     @cached_property
-    def _stretch(self) -> Stretch:
-        return Stretch(self.context)
+    def _stretch(self) -> TaskSlowdown:
+        return TaskSlowdown(self.runs, self.request, self.asked)
 
     @cached_property
     def _on_full_count(self) -> list[Run]:
-        timed = [run for run in reversed(self.context.evidence) if run.metrics.curve]
-        return [run for run in timed if run.size.executors >= self.context.asked.executors]
+        timed = [run for run in reversed(self.runs) if run.metrics.curve]
+        return [run for run in timed if run.size.executors >= self.asked.executors]
 
     def _as_asked(self, run: Run) -> Run | None:
         """Of the runs with the request's count, the one with most nearly this run's work."""

@@ -44,9 +44,9 @@ def predict(model: DurationModel, runs: Sequence[Run], size: Size, expected: Inp
     freedom = max(0, weights.sum() - weights @ np.diag(design @ influence))
     variance = (weights @ (estimates - design @ fit) ** 2 + 3 * NOISE**2) / (freedom + 3)
     # Without a stage graph, nothing warns of a narrow stage or of a cache about to overflow.
-    doubt = DOUBT_PER_DOUBLING * distance.min() * (1 if runs[-1].metrics.curve else 3)
+    uncertainty = DOUBT_PER_DOUBLING * distance.min() * (1 if runs[-1].metrics.curve else 3)
     nearest = int(weights.argmax())
-    spread = math.exp(1.9 * math.sqrt(1.2 * variance + doubt**2 + (cliffs[nearest] / 2) ** 2))
+    spread = math.exp(1.9 * math.sqrt(1.2 * variance + uncertainty**2 + (cliffs[nearest] / 2) ** 2))
     seconds, blind = math.exp(fit[0]), _may_evict(runs[nearest], size)
     high = seconds * max(spread, (1 + RECOMPUTING) * blind)
     return Prediction(round(seconds, 2), round(seconds / spread, 2), round(high, 2))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from rightsizer.sizing.constants import CLEARLY_LATE, MORE_WORK, PEER_RUNS
-from rightsizer.sizing.evidence.context import SizingContext, context_of
+from rightsizer.sizing.evidence.evidence import Evidence, evidence_for
 from rightsizer.sizing.evidence.figures import figure_of
 from rightsizer.sizing.evidence.history import remembered
 from rightsizer.sizing.evidence.input_size import growth_to
@@ -25,14 +25,14 @@ def against_request(run: Run, history: Sequence[Run], policy: Policy) -> Run:
     ]
     if run.cost is None or run.outcome != "succeeded":
         return replace(run, saving=_saving_of_failure(run, earlier))
-    context = context_of(run.request, [*earlier, replace(run, peaks=[])], policy, run.occasion)
-    asked = context.asked if run.sized else run.size
+    evidence = evidence_for(run.request, [*earlier, replace(run, peaks=[])], policy, run.context)
+    asked = evidence.asked if run.sized else run.size
     if not (run.usage and run.usage.curve and run.duration_s):
         predicted = run.decision and run.decision.prediction
         waits_s = max((other.startup_s for other in earlier), default=0)
         slowed = predicted and lowered(run) and (run.duration_s or 0) > MORE_WORK * predicted.high_s + waits_s
         return replace(run, saving=0 if run.size == asked else None, slowed=bool(slowed))
-    model = DurationModel(context)
+    model = DurationModel(evidence.reliable, evidence.request, evidence.asked)
 
     def cost_on(size: Size) -> float:
         seconds = model.seconds(run, model.sizes(size))
@@ -48,7 +48,7 @@ def against_request(run: Run, history: Sequence[Run], policy: Policy) -> Run:
         allowed_s = least_s * (1 + CLEARLY_LATE + (0 if policy.deadline else policy.max_slowdown))
         late = bool(lowered(run)) and run.duration_s > max(allowed_s, (policy.deadline or 0) - run.startup_s)
         # One log can't tell a slow size from a slow night, so no saving is claimed on the extra time.
-        excess = _unexplained_work(run, context) if lowered(run) else 1
+        excess = _unexplained_work(run, evidence) if lowered(run) else 1
         slowed = excess > 1 + policy.max_slowdown + CLEARLY_LATE
         saving = cost_on(asked) - run.cost
         return replace(
@@ -64,15 +64,15 @@ def against_request(run: Run, history: Sequence[Run], policy: Policy) -> Run:
     if not would_run_short(run, advice):
         return replace(run, saving=released, shadow_saving=run.cost + released - cost_on(advice))
     # A rescue ends on the request's pods, after a pod's start on both sizes. A failure wastes the attempt.
-    rescued = run.occasion.can_rescue and advice.driver_heap_mib >= asked.driver_heap_mib
+    rescued = run.context.can_rescue and advice.driver_heap_mib >= asked.driver_heap_mib
     wasted = cost_on(advice) * (min(1, 2 * run.usage.ready_s / run.duration_s + 0.1) if rescued else 1)
     return replace(run, saving=released, shadow_saving=-wasted)
 
 
-def _unexplained_work(run: Run, context: SizingContext) -> float:
+def _unexplained_work(run: Run, evidence: Evidence) -> float:
     """Its tasks' time over the most that an earlier run would take on its input."""
-    recurring = [other for other, peak, _ in context.peaks if peak.of == "work" and peak.times > 1]
-    known = [other for other in context.evidence if other.id != run.id and not other.slowed] + recurring
+    recurring = [other for other, peak, _ in evidence.peaks if peak.of == "work" and peak.times > 1]
+    known = [other for other in evidence.reliable if other.id != run.id and not other.slowed] + recurring
     most = max(
         (figure_of(other, "work") * max(1, growth_to(run.metrics.input, other)) for other in known),
         default=0,

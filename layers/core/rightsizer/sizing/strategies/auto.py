@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from rightsizer.sizing.constants import HEADROOM, NOISE, WORTH_A_CHANGE
-from rightsizer.sizing.evidence.context import SizingContext
+from rightsizer.sizing.evidence.evidence import Evidence
 from rightsizer.sizing.limits.limit import Limit, resolve, span
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.memory import LADDER, cache_room, holds_cache
@@ -30,26 +30,26 @@ class Option(NamedTuple):
 
 
 def auto(
-    context: SizingContext, model: DurationModel, limits: Sequence[Limit], _: datetime
+    evidence: Evidence, model: DurationModel, limits: Sequence[Limit], _: datetime
 ) -> tuple[Size, list[str]]:
-    search = _Search(context, model, limits)
+    search = _Search(evidence, model, limits)
     best = search.best()
-    return best.size, [search.verdict(best), *search.remarks(best.size), context.input_reason]
+    return best.size, [search.verdict(best), *search.remarks(best.size), evidence.input_reason]
 
 
 class _Search:
-    def __init__(self, context: SizingContext, model: DurationModel, limits: Sequence[Limit]) -> None:
-        self.context, self.model, self.limits = context, model, limits
+    def __init__(self, evidence: Evidence, model: DurationModel, limits: Sequence[Limit]) -> None:
+        self.evidence, self.model, self.limits = evidence, model, limits
         self.least, self.most = span(limits)
-        self.cache_mib = cache_room(context)
-        self._holds_cache = partial(holds_cache, context, self.cache_mib)
-        self.runs = context.planned_for
-        self.growth = context.growth_beyond(self.runs)
-        self.harbour = resolve(context.asked, limits)
+        self.cache_mib = cache_room(evidence)
+        self._holds_cache = partial(holds_cache, evidence, self.cache_mib)
+        self.runs = evidence.planned_for
+        self.growth = evidence.growth_beyond(self.runs)
+        self.harbour = resolve(evidence.asked, limits)
         sizes = [replace(pod, executors=count) for pod in self._pods() for count in self._counts(pod)]
-        self.options, asked_s = self._options([context.asked, self.harbour, context.last_good, *sizes])
-        self.budget = context.policy.max_slowdown
-        if deadline := context.policy.deadline:  # one that the request would miss makes the budget negative
+        self.options, asked_s = self._options([evidence.asked, self.harbour, evidence.last_good, *sizes])
+        self.budget = evidence.policy.max_slowdown
+        if deadline := evidence.policy.deadline:  # one that the request would miss makes the budget negative
             self.budget = (deadline - median(run.startup_s for run in self.runs)) / asked_s / (1 + NOISE) - 1
 
     def best(self) -> Option:
@@ -70,10 +70,10 @@ class _Search:
         return best
 
     def _pods(self) -> Iterator[Size]:
-        context, asked, good = self.context, self.context.asked, self.context.last_good
+        evidence, asked, good = self.evidence, self.evidence.asked, self.evidence.last_good
         cores = {asked.cores, good.cores}
         # With few executors a whole one is a coarse step, so narrower ones fill the gaps.
-        if context.cores_are_free and good.executors <= 4 and not is_dynamic(context.request):
+        if evidence.cores_are_free and good.executors <= 4 and not is_dynamic(evidence.request):
             cores |= set(range(math.ceil(min(run.size.cores for run in self.runs) / 2), asked.cores)[:4])
         for count in sorted({min(max(count, self.least.cores), self.most.cores) for count in cores}):
             pod = self._smallest_pod(count)
@@ -86,20 +86,20 @@ class _Search:
 
     def _stretch(self, pod: Size) -> float:
         """Against the request, in the worst of the runs."""
-        both = self.model.sizes(self.context.asked, pod)
+        both = self.model.sizes(self.evidence.asked, pod)
         return float(
             max(ours / own for own, ours in (self.model.stretch(run, both) for run in self.runs[-5:]))
         )
 
     def _smallest_pod(self, cores: int) -> Size:
         """What the limits allow, and the memory that comes with the cores anyway, in the request's shares."""
-        context, asked, least = self.context, self.context.asked, self.least
-        more = max(1, cores / context.last_good.cores)
+        evidence, asked, least = self.evidence, self.evidence.asked, self.least
+        more = max(1, cores / evidence.last_good.cores)
         pod = replace(asked, cores=cores, driver_heap_mib=least.driver_heap_mib)
         own = asked.heap_mib + asked.overhead_mib
         free = (
-            paid_for_mib(cores, context.request, context.policy)
-            - pod_mib(asked, context.request, "executor")
+            paid_for_mib(cores, evidence.request, evidence.policy)
+            - pod_mib(asked, evidence.request, "executor")
             + own
         )
         overhead = max(min(asked.overhead_mib, round(more * least.overhead_mib)), least.overhead_mib)
@@ -109,25 +109,25 @@ class _Search:
 
     def _counts(self, pod: Size) -> list[int]:
         """From half the fewest slots that have run, or the plan's width if less, up to the request."""
-        context, per_executor = self.context, slots_per_executor(pod.cores, self.context.request)
+        evidence, per_executor = self.evidence, slots_per_executor(pod.cores, self.evidence.request)
         useful = math.ceil(max(run.metrics.width for run in self.runs) * self.growth / per_executor)
         half = min(run.metrics.executors * run.size.cores for run in self.runs) / 2 / pod.cores
-        most = min(useful, self.most.executors if context.policy.deadline else context.asked.executors)
+        most = min(useful, self.most.executors if evidence.policy.deadline else evidence.asked.executors)
         fewest = max(1, min(most, math.ceil(half)))
         counts = {round(fewest * 2 ** (step / 32)) for step in range(int(32 * math.log2(most / fewest)) + 1)}
-        counts |= {most, min(context.last_good.executors, context.asked.executors)}
-        counts |= {context.asked.executors} if is_dynamic(context.request) or self.cache_mib else set()
+        counts |= {most, min(evidence.last_good.executors, evidence.asked.executors)}
+        counts |= {evidence.asked.executors} if is_dynamic(evidence.request) or self.cache_mib else set()
         return sorted({min(max(count, self.least.executors), self.most.executors) for count in counts})
 
     def _options(self, sizes: list[Size]) -> tuple[list[Option], float]:
         """The first size is the request's. Also gives its longest duration."""
-        context, model, many = self.context, self.model, self.model.sizes(*sizes)
+        evidence, model, many = self.evidence, self.model, self.model.sizes(*sizes)
         seconds = np.array([model.seconds(run, many, self.growth) for run in self.runs])
         held_s = [
             model.executor_seconds(run, many, each) for run, each in zip(self.runs, seconds, strict=True)
         ]
         price = cache(
-            lambda pod: [cost_of(pod, context.request, context.policy, *unit) for unit in ((1, 0), (0, 1))]
+            lambda pod: [cost_of(pod, evidence.request, evidence.policy, *unit) for unit in ((1, 0), (0, 1))]
         )
         driver, executor = np.array([price(replace(size, executors=1)) for size in sizes]).T
         costs = driver * (seconds.mean(axis=0) + self.runs[-1].startup_s) + executor * np.mean(held_s, axis=0)
@@ -135,7 +135,7 @@ class _Search:
         return list(map(Option, sizes, slowdowns.tolist(), costs.tolist())), seconds[:, 0].max()
 
     def verdict(self, best: Option) -> str:
-        policy = self.context.policy
+        policy = self.evidence.policy
         allowed = (
             f"the deadline of {policy.deadline:,.0f} s"
             if policy.deadline
@@ -148,13 +148,13 @@ class _Search:
         if best.slowdown > self.budget:
             closest = f"the closest costs {cost} the request and runs {speed}"
             return f"No size within the limits is sure to keep {allowed}: {closest}."
-        if best.size == self.context.asked or not (change or slower):
+        if best.size == self.evidence.asked or not (change or slower):
             return f"{SAVES_NOTHING}: no safe size costs less and keeps {allowed}. A looser max_slowdown may."
         return f"It is predicted to cost {cost} the request and run {speed}, within {allowed}."
 
     def remarks(self, size: Size) -> Iterator[str]:
-        context, last = self.context, self.context.similar[-1].metrics
-        if (slots := self.model.asked_slots) > last.width and not is_dynamic(context.request):
+        evidence, last = self.evidence, self.evidence.similar[-1].metrics
+        if (slots := self.model.asked_slots) > last.width and not is_dynamic(evidence.request):
             yield f"The plan can fill only {last.width} of the request's {slots} task slots."
         smallest = self._smallest_pod(size.cores)
         if (stretch := self._stretch(smallest)) > 1.02:

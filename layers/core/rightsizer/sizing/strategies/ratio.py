@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from rightsizer.sizing.evidence.context import SizingContext
+from rightsizer.sizing.evidence.evidence import Evidence
 from rightsizer.sizing.evidence.input_size import logged_input
 from rightsizer.sizing.limits.limit import Limit
 from rightsizer.sizing.models.duration import DurationModel
@@ -20,32 +20,32 @@ INPUT_WINDOW = timedelta(days=14)
 
 
 def ratio(
-    context: SizingContext, model: DurationModel, _limits: Sequence[Limit], now: datetime
+    evidence: Evidence, model: DurationModel, _limits: Sequence[Limit], now: datetime
 ) -> tuple[Size, list[str]]:
     """The published rule looks at neither time nor cache, so its step is taken only as far as both allow."""
-    size, policy, room_mib = context.last_good, context.policy, cache_room(context)
-    step, reasons = _step(context, now)
+    size, policy, room_mib = evidence.last_good, evidence.policy, cache_room(evidence)
+    step, reasons = _step(evidence, now)
 
     def suits(size: Size) -> bool:
-        times = (model.seconds(run, model.sizes(context.asked, size)) for run in context.planned_for)
+        times = (model.seconds(run, model.sizes(evidence.asked, size)) for run in evidence.planned_for)
         in_time = all(
             then_s <= (policy.deadline or own_s * (1 + policy.max_slowdown)) for own_s, then_s in times
         )
-        return in_time and holds_cache(context, room_mib, size)
+        return in_time and holds_cache(evidence, room_mib, size)
 
     choices = (
         step,
         replace(step, executors=size.executors),
         size,
-        replace(size, executors=context.asked.executors),
+        replace(size, executors=evidence.asked.executors),
     )
-    choice = next(filter(suits, choices), context.asked)
+    choice = next(filter(suits, choices), evidence.asked)
     return choice, reasons + ["Less is predicted to be too slow."] * (choice != step)
 
 
-def _step(context: SizingContext, now: datetime) -> tuple[Size, list[str]]:
-    settings, size = context.policy.ratio, context.last_good
-    runs = context.evidence[-context.policy.min_runs :]
+def _step(evidence: Evidence, now: datetime) -> tuple[Size, list[str]]:
+    settings, size = evidence.policy.ratio, evidence.last_good
+    runs = evidence.reliable[-evidence.policy.min_runs :]
     peaks = [run.metrics.peak_heap_mib or 0 for run in runs]
     if not all(peaks):
         return size, [f"The ratio needs the peak heap of each of the last {len(runs)} runs."]
@@ -53,7 +53,7 @@ def _step(context: SizingContext, now: datetime) -> tuple[Size, list[str]]:
     value = max(peaks) / allocation
     reason = f"Heap peaked at {max(peaks):,} of {allocation:,} MiB over the last {len(runs)} runs"
     # The input term is undefined for constant input, and memory then decides alone.
-    if (position := _input_position(context, now)) is not None:
+    if (position := _input_position(evidence, now)) is not None:
         value = settings.memory_weight * value + (1 - settings.memory_weight) * position
         reason += f", and the input is at {position:.0%} of its 14-day range"
     reason += f": the ratio is {value:.2f}, against a threshold of {settings.threshold:.2f}."
@@ -66,16 +66,16 @@ def _step(context: SizingContext, now: datetime) -> tuple[Size, list[str]]:
         (step for step in LADDER if step <= size.heap_mib * (1 - settings.step)), default=size.heap_mib
     )
     step = replace(size, executors=math.ceil(executors * (1 - settings.step)), heap_mib=heap)
-    frees = pod_mib(size, context.request, "executor") - paid_for_mib(
-        size.cores, context.request, context.policy
+    frees = pod_mib(size, evidence.request, "executor") - paid_for_mib(
+        size.cores, evidence.request, evidence.policy
     )
     return replace(step, heap_mib=max(heap, size.heap_mib - max(0, frees))), [reason]
 
 
-def _input_position(context: SizingContext, now: datetime) -> float | None:
-    recent = (run for run in context.evidence if now - run.started_at <= INPUT_WINDOW)
+def _input_position(evidence: Evidence, now: datetime) -> float | None:
+    recent = (run for run in evidence.reliable if now - run.started_at <= INPUT_WINDOW)
     amounts = [amount for run in recent if (amount := logged_input(run))]
-    if not (amounts and context.expected_input) or max(amounts) < 1.01 * min(amounts):
+    if not (amounts and evidence.expected_input) or max(amounts) < 1.01 * min(amounts):
         return None
-    position = math.log(context.expected_input.amount / min(amounts)) / math.log(max(amounts) / min(amounts))
+    position = math.log(evidence.expected_input.amount / min(amounts)) / math.log(max(amounts) / min(amounts))
     return min(1, max(0, position))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol
 
-from rightsizer.sizing.evidence.context import SizingContext
+from rightsizer.sizing.evidence.evidence import Evidence
 from rightsizer.sizing.limits.limit import Limit
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.strategies.auto import auto
@@ -14,7 +14,7 @@ from rightsizer.spark.dimensions import Size
 
 class Strategy(Protocol):
     def __call__(
-        self, context: SizingContext, model: DurationModel, limits: Sequence[Limit], now: datetime, /
+        self, evidence: Evidence, model: DurationModel, limits: Sequence[Limit], now: datetime, /
     ) -> tuple[Size, list[str]]:
         """The size that it would like, and why. The limits are applied to it afterwards."""
 

@@ -9,24 +9,23 @@ from statistics import fmean, median
 import numpy as np
 from numpy.typing import NDArray
 
-from rightsizer.sizing.constants import ALIKE, BEYOND_NOISE, NOISE, PEER_RUNS, STANDS_OUT
-from rightsizer.sizing.evidence.context import SizingContext
+from rightsizer.sizing.constants import ALIKE, BEYOND_NOISE, NOISE, PEER_RUNS
 from rightsizer.sizing.evidence.input_size import growth_to
 from rightsizer.sizing.records import Run
-from rightsizer.spark.size import slots_of
+from rightsizer.spark.dimensions import Size
+from rightsizer.spark.size import Request, slots_of
 
 Floats = NDArray[np.float64]
 
 
-class Stretch:
-    def __init__(self, context: SizingContext) -> None:
-        timed = [run for run in context.evidence if run.metrics.curve]
+class TaskSlowdown:
+    def __init__(self, reliable: Sequence[Run], request: Request, asked: Size) -> None:
+        timed = [run for run in reliable if run.metrics.curve]
         recent = [run.metrics.input for run in timed[-PEER_RUNS:] if run.metrics.input]
         self._usual = sorted(recent, key=lambda each: each.amount)[(len(recent) - 1) // 2] if recent else None
-        self._most_heap = context.asked.heap_mib / context.asked.cores
+        self._most_heap = asked.heap_mib / asked.cores
         # A light run's tasks are mostly overhead.
         runs = [run for run in timed if growth_to(self._usual, run) < ALIKE**2]
-        runs = self._less_heavy_nights(runs, context)
         steps = [
             abs(self._work(later) - self._work(earlier))
             for earlier, later in pairwise(runs)
@@ -34,13 +33,13 @@ class Stretch:
         ]
         self._noise = max(NOISE / 4, median([NOISE, NOISE, *steps]))
         # A release can add work. Only a run on the request can tell that from a slow size.
-        written = [run for run in runs if run.size == context.asked and self._weight(run) == 1]
+        written = [run for run in runs if run.size == asked and self._weight(run) == 1]
         works = list(map(self._work, written))
         for count, run in enumerate(written[1:], 1):
             if _surprise(works[max(0, count - 3) : count], [works[count]], self._noise) > BEYOND_NOISE:
                 runs = [other for other in runs if other.started_at >= run.started_at]
         self._usual_gc = median([run.metrics.gc_share for run in written] or [0])
-        slots = slots_of(context.asked, context.request)
+        slots = slots_of(asked, request)
         roomy = [run for run in runs if self._room(run) >= self._most_heap]
         self._by_heap = self._levels(runs, self._room)
         self._by_slots = self._levels(roomy, lambda run: min(slots, slots_of(run.size, run.request)))
@@ -49,24 +48,6 @@ class Stretch:
         """How many times longer tasks like the run's take than with room to spare."""
         room = np.minimum(heap_per_core, self._most_heap) / self._weight(run)
         return np.exp(np.maximum(np.interp(room, *self._by_heap), np.interp(slots, *self._by_slots)))
-
-    def _less_heavy_nights(self, runs: list[Run], context: SizingContext) -> list[Run]:
-        """Work that has come and gone on the request too, with no more input, is not the size's doing."""
-        peaks = [
-            self._work(run)
-            for run, peak, _ in context.peaks
-            if peak.of == "work" and peak.ruled_out and run.size == context.asked and self._weight(run) == 1
-        ]
-        if not (peaks and runs):
-            return runs
-        works = list(map(self._work, runs))
-        usual = median(works)
-        heavy = [peak for peak in peaks if peak - usual > math.log(ALIKE * STANDS_OUT)]
-        return [
-            run
-            for run, work in zip(runs, works, strict=True)
-            if all(abs(work - peak) > math.log(ALIKE) for peak in heavy)
-        ]
 
     def _levels(self, runs: Sequence[Run], amount: Callable[[Run], float]) -> tuple[Floats, Floats]:
         """Amounts, least first, and the log stretch at each. It ends just above the most that was slow."""

@@ -10,44 +10,44 @@ from rightsizer.sizing.evidence.circumstances import covers, differences, ids_in
 from rightsizer.sizing.evidence.history import remembered, telling_runs
 from rightsizer.sizing.evidence.input_size import growth_to, logged_input, quantity
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Input, Occasion, Peak, Run
+from rightsizer.sizing.records import Input, Peak, Run, RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import count
 from rightsizer.spark.size import Request, is_dynamic, size_of
 
 
 @dataclass(frozen=True)
-class SizingContext:
+class Evidence:
     request: Request
     policy: Policy
-    occasion: Occasion
+    context: RunContext
     asked: Size
     """The request's size, as it takes effect."""
     history: list[Run]
     same_request: list[Run]
     """Since the request was last edited. A request that keeps coming back is a variant, and no edit."""
-    evidence: list[Run]
+    reliable: list[Run]
     """Those of `same_request` that show how little the job needs."""
 
     @cached_property
     def latest(self) -> Run | None:
         """The newest run that was no backfill."""
-        return next((run for run in reversed(self.same_request) if not run.occasion.backfill), None)
+        return next((run for run in reversed(self.same_request) if not run.context.backfill), None)
 
     @cached_property
     def last_good(self) -> Size:
         """The last size that succeeded by itself."""
         good = (run for run in self.same_request if run.outcome == "succeeded" and not run.rescued)
-        return [self.asked, *(run.size for run in good if not run.occasion.backfill)][-1]
+        return [self.asked, *(run.size for run in good if not run.context.backfill)][-1]
 
     @cached_property
     def similar(self) -> list[Run]:
         """The recent evidence: of this variant of the job and at about today's input, if there is enough."""
-        runs, today = self.evidence[-RECENT_RUNS:], self.occasion.traits.items()
+        runs, today = self.reliable[-RECENT_RUNS:], self.context.traits.items()
         variant = [
             run
             for run in runs
-            if {key for key, _ in run.occasion.traits.items() ^ today} <= self.ids | {"code"}
+            if {key for key, _ in run.context.traits.items() ^ today} <= self.ids | {"code"}
         ]
         runs = variant if len(variant) >= self.policy.min_runs else runs
         return ([run for run in runs if self.growth(run) > 1 / 2] or runs)[-ORDINARY_RUNS:]
@@ -55,7 +55,7 @@ class SizingContext:
     @cached_property
     def peaks(self) -> list[tuple[Run, Peak, bool]]:
         """Every remembered peak, with whether it covers this run."""
-        holders = [(run, differences(run.occasion, self.occasion)) for run in self.history if run.peaks]
+        holders = [(run, differences(run.context, self.context)) for run in self.history if run.peaks]
         return [
             (run, peak, covers(peak, differing)) for run, differing in holders for peak in run.peaks or ()
         ]
@@ -63,7 +63,7 @@ class SizingContext:
     @cached_property
     def heeds_every_peak(self) -> bool:
         """Where no net would catch a peak that comes at a new time, or such peaks have become common."""
-        return not self.occasion.can_rescue or any(
+        return not self.context.can_rescue or any(
             peak.of == "shortage" and peak.times > 1 and self.age(run) < BLAME for run, peak, _ in self.peaks
         )
 
@@ -81,27 +81,27 @@ class SizingContext:
         """The runs whose work the size must suit. Anything clearly heavier is left to the net."""
         heavy = [run for run in self.standing_out("work", every=True) if run.late and self.age(run) < BLAME]
         # With no net, heavy nights that have twice come unforeseen may come on any night.
-        heavy = self.standing_out("work") + heavy * (len(heavy) > 1 and not self.occasion.can_restore)
+        heavy = self.standing_out("work") + heavy * (len(heavy) > 1 and not self.context.can_restore)
         dynamic = is_dynamic(self.request)  # they outlast an edit, unless it changed how executors come
-        heavy = [run for run in heavy if not run.doubt and is_dynamic(run.request) == dynamic]
+        heavy = [run for run in heavy if not run.uncertainty and is_dynamic(run.request) == dynamic]
         return [*self.ordinary("work"), *heavy[-4:]]
 
     @cached_property
     def changed(self) -> bool:
         """The code, an argument or a setting has a value that has not succeeded yet, and is no id."""
         known, today = (
-            [run.occasion.traits for run in self.evidence if run.occasion.traits],
-            self.occasion.traits,
+            [run.context.traits for run in self.reliable if run.context.traits],
+            self.context.traits,
         )
         if not (known and today):  # only the digest of the whole request can tell
-            codes = {run.request.code for run in self.evidence[-ORDINARY_RUNS:]} - {None}
+            codes = {run.request.code for run in self.reliable[-ORDINARY_RUNS:]} - {None}
             return 0 < len(codes) < 3 and self.request.code not in {*codes, None}
         keys = (today.keys() | known[-1].keys()) - self.ids
         return any(all(traits.get(key) != today.get(key) for traits in known) for key in keys)
 
     def growth(self, run: Run) -> float:
         """Today's input over the run's, where today's is known. Otherwise 1."""
-        return stated_growth(run.occasion, self.occasion) or growth_to(self.occasion.input, run)
+        return stated_growth(run.context, self.context) or growth_to(self.context.input, run)
 
     def growth_beyond(self, runs: Sequence[Run]) -> float:
         """A measure can be wrong, so it adds to what the runs show and never takes away."""
@@ -123,7 +123,7 @@ class SizingContext:
 
     @property
     def input_reason(self) -> str:
-        if (given := self.occasion.input) and any(self.growth(run) != 1 for run in self.similar):
+        if (given := self.context.input) and any(self.growth(run) != 1 for run in self.similar):
             return f"Today's input is {quantity(given)}."
         return f"Today's input is forecast at {quantity(self.expected_input)}." if self.expected_input else ""
 
@@ -145,13 +145,13 @@ class SizingContext:
 
     @cached_property
     def ids(self) -> set[str]:
-        return ids_in([run for run in self.history if not run.occasion.backfill])
+        return ids_in([run for run in self.history if not run.context.backfill])
 
 
-def context_of(request: Request, history: Sequence[Run], policy: Policy, occasion: Occasion) -> SizingContext:
+def evidence_for(request: Request, history: Sequence[Run], policy: Policy, context: RunContext) -> Evidence:
     runs = remembered(history)
     same = [_same_request(request, run.request) for run in runs]
-    edits = [index for index, run in enumerate(runs) if not same[index] and not run.occasion.backfill]
+    edits = [index for index, run in enumerate(runs) if not same[index] and not run.context.backfill]
     if sum(same[index - 1] for index in edits if index) > 1:
         edits = []
     same_request = [
@@ -160,11 +160,11 @@ def context_of(request: Request, history: Sequence[Run], policy: Policy, occasio
     # Where the request is silent, the cluster's defaults show in a run that was left as written.
     written = [run.size for run in same_request if not run.sized and run.usage and run.usage.curve]
     asked = written[-1] if written else size_of(request)
-    return SizingContext(request, policy, occasion, asked, runs, same_request, evidence_in(same_request))
+    return Evidence(request, policy, context, asked, runs, same_request, reliable_runs(same_request))
 
 
-def evidence_in(runs: Sequence[Run]) -> list[Run]:
-    return [run for run in telling_runs(runs) if not run.doubt]
+def reliable_runs(runs: Sequence[Run]) -> list[Run]:
+    return [run for run in telling_runs(runs) if not run.uncertainty]
 
 
 def _same_request(request: Request, earlier: Request) -> bool:
