@@ -237,6 +237,8 @@ class Application:
             jdbc=self.jdbc,
             hazards=sorted(self.hazards),
             reports=self._reports.profile(timeline),
+            pod_cpu_s=self._reports.cpu_total("cpuSeconds"),
+            pod_cpu_wait_s=self._reports.cpu_total("waitSeconds"),
             tasks=sum(stage.tasks for stage in stages),
             executors_peak=peak,
             executor_run_time_ms=self._total("run_time_ms"),

@@ -17,8 +17,10 @@ Time = Annotated[float, Meta(ge=0, le=1e13)]
 Name = Annotated[str, Meta(max_length=1000)]
 
 Outcome = Literal["succeeded", "failed", "unknown"]
-Reported = Literal["ready", "off", "rescued", "restored", "released"]
-Hazard = Literal["outside_effects", "local_checkpoint", "barrier_stage"]
+Reported = Literal[
+    "ready", "off", "rescued", "restored", "released", "handed_over", "enlarged", "cpu", "spot", "left_spot"
+]
+Hazard = Literal["outside_effects", "local_checkpoint", "barrier_stage", "user_code", "nondeterministic"]
 
 
 class Executor(Struct, kw_only=True):
@@ -40,6 +42,8 @@ class Executor(Struct, kw_only=True):
     """A rescue gave it the fallback's memory, not the size that the properties state."""
     retired: bool = False
     """A rescue replaced it with a larger one."""
+    spot: bool = False
+    """The plugin placed it on a Spot node."""
 
 
 class NetReport(Struct, kw_only=True):
@@ -153,7 +157,14 @@ class RunProfile(Struct, kw_only=True):
     jdbc: bool = False
     hazards: list[Hazard] = []
     """What makes it unsafe to replace executors. `outside_effects` are not undone when a task runs again."""
+    tasks_checked: bool = False
+    """Every stage and its query's plan was examined, so a hazard that isn't listed was not there."""
     reports: list[NetReport] = []
+    """Of the `cpu` reports, only the last."""
+    pod_cpu_s: Time | None = None
+    """The CPU time of all executors' pods, Python and other processes included, as the plugin measured it."""
+    pod_cpu_wait_s: Time | None = None
+    """The time for which those pods were ready to run and had to wait for a CPU."""
     tasks: Count = 0
     executors_peak: Count = 0
     """The most at once. In a rescue, an executor and its replacement count as one."""

@@ -12,7 +12,9 @@ from rightsizer.spark.causes import CAUSES, Cause
 from rightsizer.spark.plugin import NET, RESCUABLE
 
 _MOST_REPORTS = 10_000
-_FACT = re.compile(r"(cause|at|type|heapMiB|overheadMiB|executors)=[\w.$]{1,100}", re.ASCII)
+_FACT = re.compile(
+    r"(cause|at|type|heapMiB|overheadMiB|executors|cpuSeconds|waitSeconds)=[\w.$]{1,100}", re.ASCII
+)
 _SAME_HEAP = 1.02
 """JVMs with one heap setting can report slightly different maximums."""
 
@@ -20,11 +22,20 @@ _SAME_HEAP = 1.02
 class Reports:
     def __init__(self) -> None:
         self._events: list[events.PluginReport] = []
+        self._cpu: events.PluginReport | None = None
 
     def add(self, event: events.PluginReport, now: int) -> None:
-        if event.what in get_args(Reported) and len(self._events) < _MOST_REPORTS:
-            event.time, event.detail = now, plain_detail(event.detail or "")
+        event.time, event.detail = now, plain_detail(event.detail or "")
+        if event.what == "cpu":
+            # Each holds the totals so far, so the last says all.
+            self._cpu = event
+        elif event.what in get_args(Reported) and len(self._events) < _MOST_REPORTS:
             self._events.append(event)
+
+    def cpu_total(self, name: str) -> float | None:
+        """`cpuSeconds` or `waitSeconds`, over all executors."""
+        found = self._cpu and re.search(rf"\b{name}=(\d{{1,12}}(\.\d+)?)(?!\S)", self._cpu.detail or "")
+        return float(found[1]) if found else None
 
     def settle(
         self, processes: Mapping[str, Process], properties: Mapping[str, str], heap_mib: int | None
@@ -60,7 +71,7 @@ class Reports:
                 executors=[name[:100] for name in _named(event)],
                 detail=event.detail or "",
             )
-            for event in self._events
+            for event in filter(None, [*self._events, self._cpu])
             for what in get_args(Reported)
             if what == event.what
         ]
