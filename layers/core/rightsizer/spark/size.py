@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from rightsizer.spark.dimensions import DIMENSIONS, Size
 from rightsizer.spark.properties import DYNAMIC, UNBOUNDED, count, is_on, memory, number, refused, spelled
+from rightsizer.spark.stated import Stated
 
 SMALLEST_OVERHEAD_MIB = 384
 RESERVED_MIB = 300
@@ -32,6 +33,7 @@ class Request(Struct, frozen=True, kw_only=True):
     """Like `partitioning`, it describes the request, and a difference in it is no edit."""
     partitioning: dict[str, str] = {}
     """The job's own settings of partition counts, from the request or from its code."""
+    stated: Stated = Stated()
 
 
 def size_of(request: Request) -> Size:

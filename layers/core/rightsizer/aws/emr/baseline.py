@@ -13,6 +13,7 @@ from rightsizer.spark.partitions import SQL_PARTITIONING, held, own_partitioning
 from rightsizer.spark.plugin import without_plugin
 from rightsizer.spark.properties import sizing_properties
 from rightsizer.spark.size import Request
+from rightsizer.spark.stated import stated_in
 
 _CODE_KEYS = (
     "spark.jars",
@@ -58,6 +59,7 @@ def baseline_of(
         code=digest,
         sidecars=sidecars_of(request),
         partitioning=(history[-1].request.partitioning if history else {}) | own_partitioning(properties),
+        stated=stated_in(properties),
     )
 
 

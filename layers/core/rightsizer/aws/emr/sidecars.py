@@ -1,10 +1,9 @@
 """The logging container that EMR puts beside Spark's, in the driver's pod and sometimes in the executors'."""
 
 import math
-import re
 
 from rightsizer.spark.job_request import JobRequest, classification, monitoring
-from rightsizer.spark.properties import MIB
+from rightsizer.spark.quantities import quantity, quantity_mib
 from rightsizer.spark.size import Role, Sidecar
 
 CONTAINER_DEFAULTS = "emr-containers-defaults"
@@ -13,7 +12,6 @@ SWITCHES = {CONTAINER_DEFAULTS: "executor.logging", SUBMITTER: "jobsubmitter.log
 """By classification. `DISABLED` takes the sidecar off those pods, and their logs with it."""
 
 _USUAL_MIB = 512
-_UNITS = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
 
 
 def ships_container_logs(request: JobRequest) -> bool:
@@ -28,15 +26,9 @@ def ships_container_logs(request: JobRequest) -> bool:
 def sidecars_of(request: JobRequest) -> dict[Role, Sidecar]:
     settings = classification(request, CONTAINER_DEFAULTS)
     sidecar = Sidecar(
-        mib=math.ceil(_quantity(settings.get("logging.request.memory", "")) / MIB) or _USUAL_MIB,
-        cores=_quantity(settings.get("logging.request.cores", "")),
+        mib=math.ceil(quantity_mib(settings.get("logging.request.memory"))) or _USUAL_MIB,
+        cores=quantity(settings.get("logging.request.cores")),
     )
     if ships_container_logs(request) and settings.get(SWITCHES[CONTAINER_DEFAULTS]) != "DISABLED":
         return {"driver": sidecar, "executor": sidecar}
     return {"driver": sidecar}
-
-
-def _quantity(text: str) -> float:
-    """As Kubernetes writes one, or 0."""
-    found = re.fullmatch(r"([0-9]{0,15}\.?[0-9]{1,15})([a-zA-Z]*)", text.strip())
-    return float(found[1]) * _UNITS.get(found[2], 0) if found else 0
