@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import zstandard
 
-from benchmarks.sizing.catalogue import HEAPS_MIB, HELD_OUT_JOBS, SWEEP_EXECUTORS, SWEEP_JOBS, TUNING_JOBS
+from benchmarks.sizing.catalogue import HEAPS_MIB, HELD_OUT_JOBS, SWEEP_JOBS, TUNING_JOBS
 from benchmarks.sizing.recordings import FOLDER
 from benchmarks.sizing.spark import run_spark, tpch
 
@@ -40,7 +40,7 @@ def _larger_failed(job: str, scale: float, heap: int) -> bool:
 def main(data: Path, scale: float, repeat: int, sweeps: bool) -> None:
     cells = [(job, 1, heap) for job in TUNING_JOBS + HELD_OUT_JOBS for heap in HEAPS_MIB]
     if sweeps:
-        cells = [(job, executors, 512) for job in SWEEP_JOBS for executors in SWEEP_EXECUTORS]
+        cells = [(job, executors, 512) for job, counts in SWEEP_JOBS.items() for executors in counts]
     random.Random(repeat).shuffle(cells)  # so that a slow hour is not taken for a slow size
     for job, executors, heap in cells:
         done = any(FOLDER.glob(f"{job}/sf{scale:g}-{executors}x{heap}m-{repeat}-*"))

@@ -35,7 +35,7 @@ SETTINGS = {
     "spark.task.maxFailures": "2",
     "spark.ui.enabled": "false",
 }
-JOB_SETTINGS = {"tight_cache": {"spark.memory.fraction": "0.15"}}
+JOB_SETTINGS = {job: {"spark.memory.fraction": "0.15"} for job in ("tight_cache", "small_cache")}
 MACHINE_PROPERTIES = ("JVM Information", "Hadoop Properties", "System Properties", "Classpath Entries")
 
 

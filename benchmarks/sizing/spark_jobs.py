@@ -112,13 +112,30 @@ def stragglers(spark: SparkSession) -> None:
     discard(slow_rows(spark, 3, "6000"))
 
 
-def tight_cache(spark: SparkSession) -> None:
-    """About 85 MiB that is slow to compute, read five times. Each executor caches under 30."""
-    rows = slow_rows(spark, 48, "2400").selectExpr("slept", "explode(sequence(1, 180)) n")
-    wide = rows.selectExpr("concat(slept, n, repeat('x', 10000)) text")
+def warm_up(spark: SparkSession) -> None:
+    """A task takes 3 s longer until its JVM has finished one, as if it loaded a model."""
+    cold = "isnull(reflect('java.lang.System', 'getProperty', 'warm'))"
+    rows = slow_rows(spark, 20, f"if({cold}, 3000, 0) + 700 + id * 337 % 800")
+    discard(rows.selectExpr("slept", "reflect('java.lang.System', 'setProperty', 'warm', 'yes')"))
+
+
+def read_cached(rows: DataFrame, copies: int, reads: int) -> None:
+    """Caches `copies` of each row, of 10 kB each. An executor has room for under 30 MiB."""
+    many = rows.selectExpr("slept", f"explode(sequence(1, {copies})) n")
+    wide = many.selectExpr("concat(slept, n, repeat('x', 10000)) text")
     wide.persist(StorageLevel(useDisk=False, useMemory=True, useOffHeap=False, deserialized=True))
-    for _ in range(5):
+    for _ in range(reads):
         discard(wide)
+
+
+def tight_cache(spark: SparkSession) -> None:
+    """About 85 MiB that is slow to compute, read five times."""
+    read_cached(slow_rows(spark, 48, "2400"), copies=180, reads=5)
+
+
+def small_cache(spark: SparkSession) -> None:
+    """About 55 MiB, read four times."""
+    read_cached(slow_rows(spark, 24, "700"), copies=240, reads=4)
 
 
 TABLES = {

@@ -1,6 +1,7 @@
 """A run's stage graph, replayed on other numbers of slots."""
 
-from bisect import bisect_right
+import math
+from bisect import bisect_right, insort
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -14,6 +15,30 @@ Seconds = NDArray[np.float64]
 LONGEST_WARM_UP_MS = 15_000
 MOST_AHEAD = 64
 """Earlier stages that a stage can queue behind. It keeps the replay linear in the number of stages."""
+CURVE_ERROR, MOST_POINTS = 0.005, 48
+"""A stored curve gets points until it is this near the replay, or takes about 600 bytes."""
+
+
+def stage_curve(stages: Sequence[Stage], own: int, most: int) -> dict[int, float]:
+    """`stage_seconds` on 1 to `most` slots, as few points with straight lines in 1 / slots between them.
+
+    It is exact on `own` slots, and keeps both sides of every step from one number of waves to the next.
+    """
+    counts = {own, most, *range(1, 129), *(round(128 * 1.03**step) for step in range(220))}
+    for stage in sorted(stages, key=lambda stage: -sum(ms * count for ms, count in stage.task_ms))[:8]:
+        tasks = sum(count for _, count in stage.task_ms)
+        counts |= {math.ceil(tasks / waves) - fewer for waves in range(1, 25) for fewer in (0, 1)}
+    slots = sorted(count for count in counts if 1 <= count <= most)
+    x, seconds = -1 / np.array(slots), stage_seconds(stages, slots)
+    # A count that would take many times as long as the run did is never chosen, so it may be rougher.
+    scale = np.maximum(seconds, 1e-3) * np.maximum(1, seconds / max(seconds[slots.index(own)], 1e-3) / 2)
+    kept = sorted({0, slots.index(own), len(slots) - 1})
+    while len(kept) < MOST_POINTS:
+        errors = abs(np.interp(x, x[kept], seconds[kept]) - seconds) / scale
+        if errors.max() <= CURVE_ERROR:
+            break
+        insort(kept, int(errors.argmax()))
+    return {slots[index]: float(seconds[index]) for index in kept}
 
 
 def stage_seconds(stages: Sequence[Stage], slots: Sequence[int]) -> Seconds:
@@ -23,7 +48,9 @@ def stage_seconds(stages: Sequence[Stage], slots: Sequence[int]) -> Seconds:
     if not ran:
         return total
     width = np.array(slots, dtype=float)
-    work, alone = _each_alone(ran, width)
+    # A few stages at a time, since each has an array of its task groups by the numbers of slots.
+    parts = [_each_alone(ran[first : first + 32], width) for first in range(0, len(ran), 32)]
+    work, alone = (np.concatenate(each) for each in zip(*parts, strict=True))
     for group in _overlapping(ran):
         if group.stop - group.start == 1:
             total += alone[group.start]

@@ -54,14 +54,6 @@ MORE_WORK = 1.5
 # Time and cost
 NOISE = 0.1
 """The standard deviation of a run's log duration, until the job's own runs say otherwise."""
-BEYOND_NOISE = 3
-"""Standard errors. Several sizes are compared on every run, so two would raise false alarms."""
-DOUBT_PER_DOUBLING = 0.14
-"""Added to it for each doubling or halving, of slots or of input, away from what has run."""
-RECOMPUTING = 3
-"""How much longer tasks take with none of their cached data in memory. Measured cliffs are 1.5× to 5×."""
-SPILL_BYTES_PER_S = 200 * 2**20
-"""Assumed for one task, written and read back. A slower disk shows in the run's measured time."""
 HEADROOM = 0.15
 """The share of the slowdown budget that a new size leaves unused. It stays while a third of that is left."""
 WORTH_A_CHANGE = 0.02

@@ -86,7 +86,7 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ready_s: float = 0
     """When most executors had arrived."""
     curve: list[tuple[int, float]] = []
-    """(slots, seconds in stages), from replaying the stage graph."""
+    """(slots, seconds in stages), from replaying the stage graph. Straight in 1 / slots between points."""
     task_s: float = 0
     unexplained: float = 0
     """The share of the duration spent in stages beyond what the replay gives on the run's own slots."""
@@ -98,6 +98,8 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Shuffle and spill, across all executors."""
     cached_mib: int | None = 0
     """None where data was cached but not measured. Likewise, the peaks below are None if not measured."""
+    cache_estimated: bool = False
+    """`cached_mib` is from the bytes that stages read, since the log shows no blocks."""
     evicted: bool = False
     """The cached data did not fit."""
     peak_heap_mib: int | None = None

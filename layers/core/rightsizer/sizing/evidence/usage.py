@@ -4,13 +4,15 @@ import hashlib
 import math
 
 from rightsizer.eventlog.profile import Executor, RunProfile
-from rightsizer.replay.stage_time import busy_seconds, less_warm_up, stage_seconds
+from rightsizer.replay.stage_time import busy_seconds, less_warm_up, stage_curve
 from rightsizer.replay.width import plan_width
-from rightsizer.sizing.constants import SPILL_BYTES_PER_S
 from rightsizer.sizing.records import Input, Usage
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import MIB
 from rightsizer.spark.size import Request, is_dynamic, slots_per_executor, storage_mib
+
+SPILL_BYTES_PER_S = 200 * 2**20
+"""Assumed for one task, written and read back. A slower disk shows in the run's measured time."""
 
 
 def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
@@ -22,7 +24,7 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
     width = max(1, plan_width(profile)) if profile.stages else executors * per_executor
     # An allocator that stayed under its bound would not have used a higher one.
     reach = executors * per_executor if dynamic and executors < size.executors else width
-    fixed_s, curve = _curve(profile, executors, per_executor, reach)
+    fixed_s, curve = _curve(profile, executors * per_executor, reach)
     duration_s = profile.duration_s or 0
     task_ms = profile.executor_run_time_ms or float("inf")
     cached = (
@@ -44,6 +46,7 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
         spill_share=round(_spill_share(profile), 3),
         disk_mib=((profile.shuffle_write_bytes or 0) + (profile.disk_spill_bytes or 0)) // MIB,
         cached_mib=None if cached is None else cached // MIB,
+        cache_estimated=profile.peak_cached_bytes is None and cached is not None,
         evicted=_evicted(profile, executors * storage_mib(size, request)),
         peak_heap_mib=_mib(profile.peak_heap_bytes),
         unified_mib=_mib(profile.peak_unified_bytes),
@@ -82,25 +85,15 @@ def executor_seconds(profile: RunProfile) -> float:
     )
 
 
-def _curve(
-    profile: RunProfile, executors: int, per_executor: int, reach: int
-) -> tuple[float, list[tuple[int, float]]]:
-    """Fixed time and stage time by slots, such that on the run's own slots they add up to its duration."""
-    own = executors * per_executor
-    near = {max(1, round(executors * 2 ** (step / 4))) * per_executor for step in range(-8, 5)}
-    # One slot fewer than a heavy stage needs for its waves adds a whole wave, so both sides are kept.
-    for stage in sorted(profile.stages, key=lambda stage: -sum(ms * n for ms, n in stage.task_ms))[:2]:
-        edges = (math.ceil(stage.planned_tasks / waves) for waves in (1, 2, 3))
-        near |= {count for edge in edges for count in (edge - 1, edge) if count > own / 4}
-    far = {4**power for power in range(8)} | ({2, 3, 6} if executors <= 2 else set())
-    slots = sorted({min(count, max(reach, own)) for count in near | far})
-    seconds = stage_seconds(less_warm_up(profile.stages, own), slots)
-    replayed, duration = float(seconds[slots.index(own)]), profile.duration_s or 0
+def _curve(profile: RunProfile, own: int, reach: int) -> tuple[float, list[tuple[int, float]]]:
+    """Fixed time and stage time by slots, such that on the run's `own` slots they add up to its duration."""
+    curve = stage_curve(less_warm_up(profile.stages, own), own, max(reach, own))
+    replayed, duration = curve[own], profile.duration_s or 0
     if not replayed:
         return duration, []
-    seconds *= min(1, duration / replayed)
-    curve = [(count, float(f"{time:.4g}")) for count, time in zip(slots, seconds, strict=True)]
-    return round(max(0, duration - replayed), 2), curve
+    scale = min(1, duration / replayed)
+    points = [(slots, float(f"{seconds * scale:.4g}")) for slots, seconds in curve.items()]
+    return round(max(0, duration - replayed), 2), points
 
 
 def _spill_share(profile: RunProfile) -> float:

@@ -1,21 +1,23 @@
-"""The duration model: a run that has happened, on another size.
+"""The duration model: a run's stages replayed on another size, and corrected by the job's other runs.
 
-Its stage graph is replayed on the other slots, and its tasks are stretched by what the job's own runs show
-of the heap and the count. Predictions, the choice of a size and savings all come from this.
+Predictions, the choice of a size and savings all come from this.
 """
 
 import math
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from rightsizer.sizing.constants import ALIKE
-from rightsizer.sizing.models.slowdown import Floats, TaskSlowdown
+from rightsizer.sizing.models.corrections import Corrections, Floats, curve_of, fixed_s, held_slots
 from rightsizer.sizing.records import Run
 from rightsizer.spark.dimensions import Size
-from rightsizer.spark.size import Request, is_dynamic, slots_of, slots_per_executor
+from rightsizer.spark.size import RESERVED_MIB, Request, is_dynamic, slots_of, slots_per_executor, storage_mib
+
+REPLAY_ERROR = 0.2  # the share by which a replayed change of time may be too small
+LONGEST_START_UP_S = 30  # Spark waits no longer than this for its executors
+RECOMPUTING = 3, 8  # task time added with no cache left, likely and at worst. Measured cliffs are 1.5× to 5×
 
 
 class Sizes(NamedTuple):
@@ -24,6 +26,7 @@ class Sizes(NamedTuple):
     executors: Floats
     slots: Floats
     heap_per_core: Floats
+    storage_mib: Floats
 
 
 class DurationModel:
@@ -31,85 +34,84 @@ class DurationModel:
         """`runs` succeeded and left a whole log, and are oldest first."""
         self.runs, self.request, self.asked = runs, request, asked
         self.asked_slots = slots_of(asked, request)
-        self._dynamic = is_dynamic(request)
-        self.sizes = cache(self._sizes)
+        self._learnt, self._one = Corrections(runs, request, asked), cache(self.sizes)
+        self._tried = np.array([*{self.asked_slots, *(slots_of(run.size, request) for run in runs)}], float)
+
+    def sizes(self, *sizes: Size) -> Sizes:
+        executors, cores, heap = np.array([(s.executors, s.cores, s.heap_mib) for s in sizes], float).T
+        each = {count: slots_per_executor(count, self.request) for count in {size.cores for size in sizes}}
+        managed = storage_mib(self.asked, self.request) / max(1, self.asked.heap_mib - RESERVED_MIB)
+        storage = executors * np.maximum(1, heap - RESERVED_MIB) * managed
+        return Sizes(executors, executors * [each[size.cores] for size in sizes], heap / cores, storage)
 
     def seconds(self, run: Run, sizes: Sizes, growth: float = 1) -> Floats:
         """The run's duration on each size, with `growth` times the input."""
-        own = self.sizes(run.size)
-        seconds = replayed(run, sizes.slots, growth, self.stretch(run, sizes))
-        if lost_s := self._lost_s(run):
-            # The request would not have lost it, and a size between the two loses its share.
-            ends = [min(own.slots[0], self.asked_slots / ALIKE), self.asked_slots]
-            return seconds - lost_s * np.interp(sizes.slots, ends, [run.rescued or run.restored, 1])
-        return seconds
+        return self._seconds(run, sizes.slots, growth, self.stretch(run, sizes, growth))
+
+    def slow_seconds(self, run: Run, sizes: Sizes, growth: float = 1) -> Floats:
+        """The slow end of `seconds`, for the change from the sizes that have run. It holds no noise."""
+        replayed, tried = _replay(run, sizes.slots, growth), np.sort(_replay(run, self._tried, growth))
+        above = tried.searchsorted(replayed).clip(0, len(tried) - 1)
+        untried_s = np.minimum(abs(replayed - tried[above]), abs(replayed - tried[np.maximum(0, above - 1)]))
+        # The gain from fewer executors to warm up runs out, so none is counted beyond what has been seen.
+        unseen_gain_s = self._warming(run, growth) * np.maximum(0, replayed - tried[-1])
+        stretch = self.stretch(run, sizes, growth, slow=True)
+        error_s = stretch * (REPLAY_ERROR * untried_s + unseen_gain_s)
+        return np.asarray(self._seconds(run, sizes.slots, growth, stretch) + error_s)
+
+    def stretch(self, run: Run, sizes: Sizes, growth: float = 1, *, slow: bool = False) -> Floats:
+        """How many times longer the run's tasks would take on each size. Each cause is a factor here."""
+        learnt, own = self._learnt, self._one(run.size)
+        slower = learnt.slower(run, sizes.heap_per_core, sizes.slots)
+        if need_mib := learnt.cache_mib[slow] * growth / learnt.scale(run):
+            slower *= 1 + RECOMPUTING[slow] * np.maximum(0, 1 - sizes.storage_mib / need_mib)
+        return slower / learnt.slower(run, own.heap_per_core, own.slots)
 
     def executor_seconds(self, run: Run, sizes: Sizes, seconds: Floats) -> Floats:
         usage, held_s = run.metrics, _held_s(run)
-        if not self._dynamic:
+        if not is_dynamic(self.request):
             absent_s = (run.duration_s or 0) - held_s / usage.executors
             absent_s = usage.ready_s if run.rescued or run.restored else absent_s
             return sizes.executors * np.maximum(seconds - absent_s, 0.01 * seconds)
         # The allocator holds what the work calls for, and then each executor idles for a while.
-        idle_s, peak = _idle_s(run), np.minimum(sizes.executors, self._allocated(run))
-        each_s = idle_s / usage.executors
-        if (own := self._as_asked(run)) and own.metrics.executors > usage.executors:
-            # It can be negative: an extra wave of tasks leaves executors idle too.
-            own_idle_s = _idle_s(own) * math.sqrt((usage.work_s or 1) / (own.metrics.work_s or 1))
-            each_s = (own_idle_s - idle_s) / (own.metrics.executors - usage.executors)
-        work_s = (held_s - idle_s) * self.stretch(run, sizes)
-        return np.asarray(
-            np.minimum(peak * seconds, work_s + np.maximum(0, idle_s + each_s * (peak - usage.executors)))
-        )
+        idle_s, work_s = _idle_s(run), usage.work_s or 1
+        each_s, wanted = idle_s / usage.executors, usage.width * usage.executors / held_slots(run)
+        full = [other for other in self.runs[::-1] if other.size.executors >= self.asked.executors]
+        if like := min(full, key=lambda it: abs(math.log((it.metrics.work_s or 1) / work_s)), default=None):
+            if (more := like.metrics.executors - usage.executors) > 0:
+                each_s = (_idle_s(like) * math.sqrt(work_s / (like.metrics.work_s or 1)) - idle_s) / more
+            if like.metrics.executors < like.size.executors:
+                wanted = like.metrics.executors * usage.width / like.metrics.width
+        capped = usage.executors >= run.size.executors
+        peak = np.minimum(sizes.executors, max(usage.executors, math.ceil(wanted) if capped else 0))
+        idle = np.maximum(0, idle_s + each_s * (peak - usage.executors))
+        return np.asarray(np.minimum(peak * seconds, (held_s - idle_s) * self.stretch(run, sizes) + idle))
 
-    def stretch(self, run: Run, sizes: Sizes) -> Floats:
-        """How many times longer the run's tasks would take on each size."""
-        own, of = self.sizes(run.size), self._stretch.of
-        return of(run, sizes.heap_per_core, sizes.slots) / of(run, own.heap_per_core, own.slots)
+    def _seconds(self, run: Run, slots: Floats, growth: float, stretch: Floats) -> Floats:
+        learnt, usage, held, warming = self._learnt, run.metrics, held_slots(run), self._warming(run, growth)
+        # Each slot warms up for itself, so that part of the time is the same on any count.
+        in_stages = (1 - warming) * _replay(run, slots, growth)
+        in_stages += warming * _replay(run, np.array([held]), growth) if warming else 0
+        start_up_s = np.clip(learnt.start_up_s * (slots - held), -usage.ready_s, LONGEST_START_UP_S)
+        outside_s = fixed_s(run) + start_up_s + learnt.beside_tasks_s * (1 / slots - 1 / held)
+        if run.rescued or run.restored:
+            # No size that it had from the start would have waited for the net's pods.
+            outside_s -= min(max(0, usage.unexplained) * (run.duration_s or 0), usage.fixed_s)
+        return np.asarray(np.maximum(0.01, np.maximum(0, outside_s) + stretch * in_stages))
 
-    def _sizes(self, *sizes: Size) -> Sizes:
-        request = self.request
-        rows = [(size.executors, slots_of(size, request), size.heap_mib / size.cores) for size in sizes]
-        return Sizes(*np.array(rows, float).T)
+    def _warming(self, run: Run, growth: float) -> float:
+        """The share of the run's task time that went on warming up."""
+        busy = min(held_slots(run), run.metrics.width)
+        return min(0.8, self._learnt.warm_up_s * busy / (growth * curve_of(run)[0][1] or 1))
 
-    @cached_property
-    def _stretch(self) -> TaskSlowdown:
-        return TaskSlowdown(self.runs, self.request, self.asked)
 
-    @cached_property
-    def _on_full_count(self) -> list[Run]:
-        timed = [run for run in reversed(self.runs) if run.metrics.curve]
-        return [run for run in timed if run.size.executors >= self.asked.executors]
-
-    def _as_asked(self, run: Run) -> Run | None:
-        """Of the runs with the request's count, the one with most nearly this run's work."""
-        work_s = run.metrics.work_s or 1
-        return min(
-            self._on_full_count,
-            key=lambda own: abs(math.log((own.metrics.work_s or 1) / work_s)),
-            default=None,
-        )
-
-    def _lost_s(self, run: Run) -> float:
-        """Time in stages that the replay does not explain, beyond what the request lost in that way."""
-        own, disturbed = self._as_asked(run), run.waited or "executor_lost" in run.trouble or self._dynamic
-        fewer = slots_of(run.size, run.request) < self.asked_slots
-        if not own or not (run.rescued or run.restored or (fewer and not disturbed)):
-            return 0
-        share = run.metrics.unexplained - own.metrics.unexplained * (own.duration_s or 0) / (
-            run.duration_s or 1
-        )
-        return min(max(0, share) * (run.duration_s or 0), run.metrics.fixed_s)
-
-    def _allocated(self, run: Run) -> float:
-        """The most executors that dynamic allocation would have asked for, with no maximum."""
-        usage, own = run.metrics, self._as_asked(run)
-        if usage.executors < run.size.executors:
-            return usage.executors
-        wanted = usage.width / slots_per_executor(run.size.cores, run.request)
-        if own and own.metrics.executors < own.size.executors:
-            wanted = own.metrics.executors * usage.width / own.metrics.width
-        return max(usage.executors, math.ceil(wanted))
+def _replay(run: Run, slots: Floats, growth: float) -> Floats:
+    """Seconds in stages. Between the stored points they are a straight line in 1 / slots."""
+    # More input means more tasks in a scan and longer ones after a shuffle. Half of each is assumed.
+    each, (counts, times) = math.sqrt(growth), zip(*curve_of(run)[::-1], strict=True)
+    return np.asarray(
+        each * np.interp(each / slots, 1 / np.array(counts), times) * np.maximum(1, each / slots)
+    )
 
 
 def _held_s(run: Run) -> float:
@@ -117,20 +119,4 @@ def _held_s(run: Run) -> float:
 
 
 def _idle_s(run: Run) -> float:
-    return max(0, _held_s(run) - (run.metrics.work_s or 0) / slots_per_executor(run.size.cores, run.request))
-
-
-def replayed(run: Run, slots: Floats, growth: float = 1, stretch: Floats | float = 1) -> Floats:
-    usage = run.metrics
-    held = usage.executors * slots_per_executor(run.size.cores, run.request)
-    if not usage.curve:
-        # With no stage graph, a fifth of the time is taken to be serial.
-        return np.maximum(0.01, (run.duration_s or 0) * (0.2 + 0.8 * growth * stretch * held / slots))
-    # More input means more tasks in a scan and longer ones after a shuffle. Half of each is assumed.
-    each = math.sqrt(growth)
-    # Spark asks for five pods a second, and waits up to 30 s. Fewer may be no sooner, if nodes must start.
-    start_up_s = np.clip((slots / held - 1) * min(0.16 * usage.executors, usage.ready_s), 0, 30)
-    # Time is close to a straight line in 1 / slots.
-    counts, times = np.array(usage.curve[::-1]).T
-    in_stages = np.interp(each / slots, 1 / counts, times) * np.maximum(1, each / slots)
-    return np.asarray(np.maximum(0.01, usage.fixed_s + start_up_s + stretch * each * in_stages))
+    return max(0, _held_s(run) - (run.metrics.work_s or 0) * run.metrics.executors / held_slots(run))
