@@ -18,7 +18,7 @@ from benchmarks.faults.guards import GUARDS
 _TRIGGERS = 200
 _SEEDS_PER_FLOW = 15
 _SEEDS_PER_GUARD = 10
-_DEPLOYMENTS = (0, 1, 2, 0, 3, 0, 2)
+_SEEDS_PER_UPGRADE = 2
 
 
 @click.command()
@@ -43,9 +43,7 @@ def _campaign(executions: int, cpu_minutes: float, first: int) -> bool:
     counts, struck, broken, ended, last = Counter[str](), set(), 0, 0, first
     with suppress(KeyboardInterrupt):  # the seeds that have ended are still reported
         for seed in itertools.count(first):
-            episode = play(
-                seed, _TRIGGERS, seed % _SEEDS_PER_FLOW == 0, _DEPLOYMENTS[seed % len(_DEPLOYMENTS)]
-            )
+            episode = play(seed, _TRIGGERS, seed % _SEEDS_PER_FLOW == 0, seed % _SEEDS_PER_UPGRADE == 1)
             for invariant, where in episode.broken:
                 print(f"seed {seed} broke '{invariant}': {where}", flush=True)
             counts += episode.counts

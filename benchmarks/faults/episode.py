@@ -38,10 +38,10 @@ def assembly() -> Assembly:
     return synthesise(config(), TEMPLATES)
 
 
-def play(seed: int, triggers: int, with_flow: bool = False, deployments: int = 0) -> Episode:
+def play(seed: int, triggers: int, with_flow: bool = False, with_upgrade: bool = False) -> Episode:
     """Triggers come about one a minute.
 
-    With `deployments`, the stack begins as the first release, and is by turns upgraded and rolled back.
+    With `with_upgrade`, the stack begins as the last release, and is upgraded on the way.
     """
     chance, counts, within_s = random.Random(seed), Counter[str](), triggers * MINUTE
     start = _FIRST_DAY + timedelta(hours=chance.randrange(24))
@@ -55,12 +55,10 @@ def play(seed: int, triggers: int, with_flow: bool = False, deployments: int = 0
         faults = Faults(stack, chance, counts, callers.meddle)
         callers.plan(triggers, within_s)
         upgraded = start
-        if deployments:
-            releases = Releases(stack, chance, counts)
-            for number in range(deployments):
-                at_s = within_s * (number + chance.uniform(0.5, 1.5)) / (deployments + 1)
-                timeline.after(at_s, partial(releases.deploy, old=bool(number % 2)))
-                upgraded = start + timedelta(seconds=at_s) + SETTLED
+        if with_upgrade:
+            at_s = within_s * chance.uniform(0.25, 0.75)
+            timeline.after(at_s, Releases(stack, chance, counts).upgrade)
+            upgraded = start + timedelta(seconds=at_s) + SETTLED
         for service in chance.sample(SERVICES + FLOW_SERVICES * with_flow, 2 + triggers // 60):
             timeline.after(chance.uniform(0, within_s), partial(faults.start_outage, service))
         clicks = _start_flow(stack, chance, within_s) if with_flow else None
@@ -80,8 +78,7 @@ def play(seed: int, triggers: int, with_flow: bool = False, deployments: int = 0
             if timeline.now() - last_ending > timedelta(hours=2.5):
                 break
         broken += invariants.of_jobs(stack, spark, faults, callers.triggers, capped)
-        if deployments % 2 or not deployments:
-            broken += of_net_and_alerts(stack, spark, faults, upgraded)
+        broken += of_net_and_alerts(stack, spark, faults, upgraded)
 
         counts.update(f"execution: {each.status}" for each in executions)
         counts.update(f"alert: {kind}" for each in stack.topic.alerts for kind in _ALERTS if kind in each)

@@ -34,7 +34,7 @@ Broken = Iterator[tuple[str, str]]
 _PATIENCE = timedelta(minutes=90)
 _LAUNCH_LIVES, _CANCELLING = timedelta(minutes=3), timedelta(seconds=30)
 _OUTCOMES = {"COMPLETED": "succeeded", "FAILED": "failed", "CANCELLED": "unknown"}
-# By name, since the first release has classes of its own.
+# By name, since the last release has classes of its own.
 _EXPECTED = {
     each.__name__ for each in (Crash, ClientError, PynamoDBException, JobFailed, LogPending, WorkFailed)
 }
@@ -162,7 +162,7 @@ def _recorded_once(job: str, runs: list[JobRun], readable: set[str]) -> Broken:
     cost = round(sum(each.run.cost or 0 for each in stored.values()), 6)
     if totals != (len(runs), sum(run["state"] == "FAILED" for run in runs), cost):
         yield "recorded once", f"the totals of {job} are {totals} after {len(runs)} runs"
-    # A history marks peaks, and the first release drops the fields that it doesn't know.
+    # A later run can revise what the history says of an earlier one.
     gist = attrgetter("size", "outcome", "cost", "saving")
     differs = any(gist(run) != gist(stored[run.id].run) for run in history)
     if len({run.id for run in history}) < len(history) or differs:

@@ -1,4 +1,4 @@
-"""The first release's handlers beside today's, so that a stack can be upgraded and rolled back in mid-run."""
+"""The last release's handlers beside today's, so that a stack can be upgraded in mid-run."""
 
 import importlib
 import io
@@ -18,7 +18,7 @@ from unittest.mock import patch
 from benchmarks.faults.world import MINUTE, ROOT
 from rightsizer_tools.local.stack import LocalStack
 
-RELEASED = "e2f5d0b"
+RELEASED = "255ba4e"
 SETTLED = timedelta(minutes=20)
 """From a deployment's start until no handler that it replaced can still be running."""
 _FOLDER = ROOT / f".pytest_cache/{RELEASED}"
@@ -39,10 +39,12 @@ def _unpack() -> None:
         for member in filter(tarfile.TarInfo.isfile, files):
             source = next(each for each in _PACKAGES if member.name.startswith(f"{each}/"))
             path = _FOLDER / _PACKAGES[source] / Path(member.name).relative_to(source)
-            text = files.extractfile(member).read().decode()
+            content = files.extractfile(member).read()
+            if path.suffix == ".py":
+                content = re.sub(rb"(?m)^(\s*(?:from|import) )rightsizer", rb"\1released", content)
             if not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(re.sub(r"(?m)^(\s*(?:from|import) )rightsizer", r"\1released", text))
+                path.write_bytes(content)
     sys.path.append(str(_FOLDER))
 
 
@@ -56,8 +58,10 @@ class Releases:
         self.old = set(self._handlers)
         """The handlers that run the release's code."""
         stack.enter_context(patch("released.clock.source", stack.timeline.now))
-        importlib.import_module("released.aws").client.cache_clear()
-        importlib.import_module("released.deployment").read_config.cache_clear()
+        # What a process remembers of one stack is wrong for the next.
+        importlib.import_module("released.aws.clients").client.cache_clear()
+        importlib.import_module("released.aws.deployment").read_config.cache_clear()
+        importlib.import_module("released.aws.store.digest_key").read_key.cache_clear()
         for name in self._handlers:
             new, old = (
                 importlib.import_module(f"{each}_functions.{name}") for each in ("rightsizer", "released")
@@ -65,12 +69,12 @@ class Releases:
             handler = partial(self._handle, name, new.handler, old.handler)
             stack.enter_context(patch.object(new, "handler", handler))
 
-    def deploy(self, *, old: bool) -> None:
+    def upgrade(self) -> None:
         """CloudFormation replaces the functions one by one, so for some minutes the two work together."""
         running = sum(each.status == "RUNNING" for each in self._stack.step_functions.executions.values())
-        self._counts[f"in flight at {'a rollback' if old else 'an upgrade'}"] += running
+        self._counts["in flight at an upgrade"] += running
         for name in self._handlers:
-            switch = partial(self.old.add if old else self.old.discard, name)
+            switch = partial(self.old.discard, name)
             self._stack.timeline.after(self._chance.uniform(0, 3 * MINUTE), switch)
 
     def _handle(self, name: str, new: Callable[..., Any], old: Callable[..., Any], *arguments: Any) -> Any:

@@ -16,16 +16,11 @@ def test_no_invariant_breaks_under_every_kind_of_fault():
     assert happened >= {"run: at another size than requested", "run: with the plugin"}
 
 
-@pytest.mark.skipif(not is_in_history(), reason="it needs the first release's commit")
-def test_an_upgrade_and_its_rollback_strand_no_run():
-    episode = play(seed=3, triggers=50, deployments=2)
+@pytest.mark.skipif(not is_in_history(), reason="it needs the last release's commit")
+def test_an_upgrade_strands_no_run():
+    episode = play(seed=3, triggers=50, with_upgrade=True)
     assert episode.broken == []
-    wanted = (
-        "in flight at an upgrade",
-        "in flight at a rollback",
-        "run: with the plugin",
-        "run: driver evicted",
-    )
+    wanted = ("in flight at an upgrade", "run: with the plugin")
     assert all(episode.counts[name] for name in wanted)
 
 

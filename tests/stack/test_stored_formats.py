@@ -29,7 +29,6 @@ from rightsizer.errors import WorkFailed
 from rightsizer.flow.dependencies import Dependency
 from rightsizer.flow.state import LayerState
 from rightsizer.safety_net.records import JobNet, PlatformState
-from rightsizer.spark.causes import CAUSES
 from rightsizer.triage.incidents import Notice
 from tests.stack.rig import DAY, request, submitted
 
@@ -64,8 +63,8 @@ def store(item, version=1):
     """The samples show bodies uncompressed."""
     attributes = {key: {"S" if isinstance(value, str) else "N": str(value)} for key, value in item.items()}
     attributes["format_version"] = {"N": str(version)}
-    if "body" in item:
-        attributes["body"] = {"B": zlib.compress(json.dumps(item["body"]).encode())}
+    for key in item.keys() & {"body", "exact_body"}:
+        attributes[key] = {"B": zlib.compress(json.dumps(item[key]).encode())}
     client("dynamodb").put_item(TableName=deployment.current().table, Item=attributes)
 
 
@@ -119,15 +118,23 @@ def test_every_field_of_a_record_is_read(item):
     assert holds(json.loads(msgspec.json.encode(stored.decode(kind_of(item)))), item["body"])
 
 
-def test_the_first_release_finds_only_causes_that_it_knows(deploy, items):
-    deploy()
-    first = "heap_oom container_oom sigkill gc_stall driver_oom disk_full executor_lost capacity application"
-    sample = next(item["body"] for item in items if item["sk"] == "history")
-    run = msgspec.structs.replace(msgspec.convert(sample, History).runs[0], trouble=list(CAUSES))
-    history_record("orders").create(History([run]))
-    assert history_record("orders").require().runs == [run]
-    (stored,) = json.loads(zlib.decompress(Item.get("job#orders", "history").body))["runs"]
-    assert set(stored["trouble"]) == {*first.split(), "unknown"}
+def test_a_record_with_an_exact_body_opens_as_that_and_is_rewritten_without_it(deploy):
+    """Commit 255ba4e wrote these, after a run that lacked direct memory. Its `body` names another cause."""
+    stack = deploy()
+    for item in samples("exact-table.jsonl"):
+        store(item)
+        read = Record(kind_of(item), item["pk"], item["sk"]).require()
+        assert holds(json.loads(msgspec.json.encode(read)), item.get("exact_body", item["body"])), item["sk"]
+    assert Item.get("job#orders", "history").exact_body
+    stack.timeline.advance(DAY / 4)
+    assert stack.run({"job": "orders"}).status == "SUCCEEDED"
+    assert Item.get("job#orders", "history").exact_body is None
+    assert [run.failure for run in history_record("orders").require().runs] == [
+        None,
+        "direct_oom",
+        None,
+        None,
+    ]
 
 
 def test_the_pace_counter_goes_on_from_its_last_turn(deploy, items):

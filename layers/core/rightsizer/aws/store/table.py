@@ -20,7 +20,6 @@ from pynamodb.models import Model
 from pynamodb.transactions import TransactWrite
 
 from rightsizer.aws import deployment
-from rightsizer.aws.store.format_1 import in_first_words
 from rightsizer.errors import WorkFailed
 
 FORMAT_VERSION = 1
@@ -56,7 +55,7 @@ class Item(Model):
     revision = VersionAttribute()
     body = BinaryAttribute(legacy_encoding=False)
     exact_body = BinaryAttribute(legacy_encoding=False, null=True)
-    """Where `body` had to be put in the first release's words."""
+    """Never written now. Where an earlier release wrote it, it is the true document and `body` is not."""
     list_name = UnicodeAttribute(null=True)
     position = UnicodeAttribute(null=True)
     expires = TTLAttribute(null=True)
@@ -134,11 +133,8 @@ class Record(Generic[T]):
         return True
 
     def _replacement(self, value: T, over: Item | None) -> Item:
-        exact = msgspec.json.encode(value)
-        body = in_first_words(exact)
-        item = Item(self.pk, self.sk, body=zlib.compress(body), expires=self.expires(value))
-        if body != exact:
-            item.exact_body = zlib.compress(exact)
+        body = zlib.compress(msgspec.json.encode(value))
+        item = Item(self.pk, self.sk, body=body, expires=self.expires(value))
         if listed := self.listed_as(value):
             item.list_name, item.position = listed
         if over:
