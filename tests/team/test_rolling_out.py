@@ -85,6 +85,33 @@ def test_a_team_is_switched_on_paused_and_resumed(teams, cli):
     assert is_sized("risk.audit")
 
 
+def test_a_job_that_is_off_by_name_stays_off_when_its_team_is_switched_on(deploy, cli):
+    stack = deploy(no_log())
+    on = {"risk.a": {"team": "risk"}, "risk.var": {"team": "risk"}}
+    off = on | {"risk.var": {"team": "risk", "policy": {"mode": "off"}}}
+
+    def state():
+        modes = [job["mode"] for job in document(cli("jobs", "--team", "risk", "--json"))]
+        return modes, [is_sized(name) for name in on]
+
+    only_the_other = (["apply", "off"], [True, False])
+    configure(stack, on, defaults=PINNED)
+    cli("mode", "--team", "risk", "apply")
+    configure(stack, off, defaults=PINNED)
+    assert state() == only_the_other
+
+    configure(stack, on, defaults=PINNED)
+    cli("mode", "risk.var", "off")
+    for mode in ("off", "configured", "apply"):
+        assert document(cli("mode", "risk.*", mode, "--json"))["left_off"] == ["risk.var"]
+    assert state() == only_the_other
+
+    cli("mode", "risk.var", "configured")
+    cli("mode", "--team", "risk", "off")
+    cli("mode", "--team", "risk", "apply")
+    assert state() == (["apply", "apply"], [True, True])
+
+
 def test_a_mistyped_pattern_team_or_month_changes_nothing(teams, cli):
     for words, message in (
         ("pause rsik.*", "No job matches rsik.*; did you mean risk.*?"),

@@ -3,7 +3,7 @@ from typing import get_args
 import click
 
 from rightsizer import clock
-from rightsizer.aws.store.controls import controls_for_flow, set_controls
+from rightsizer.aws.store.controls import controls_for_flow, is_off_by_name, set_controls
 from rightsizer.config.model import Config
 from rightsizer.sizing.policy import Mode
 from rightsizer_tools.checks.finding import some
@@ -17,7 +17,7 @@ from rightsizer_tools.cli.control_output import (
 )
 from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.control.layers import layer_sizes
-from rightsizer_tools.control.roster import member_of
+from rightsizer_tools.control.roster import Member, member_of
 from rightsizer_tools.control.sizes import job_sizes
 from rightsizer_tools.target import Target
 from rightsizer_tools.terminal import json_option, print_json
@@ -43,14 +43,11 @@ def command(
     override = None if mode == "configured" else mode
     with target.connected() as config:
         whom = subject(names[0] if names else None, team, False, is_flow, config)
-        left_off = [
-            each.name for each in whom.members if _is_off_by_name(each.name, each.policy.mode, config)
-        ]
-        spared = set(left_off if override else [])
+        spared = {each.name for each in whom.members if _is_singled_out(each, override, config)}
         before = job_sizes(whom.jobs if mode != "apply" else [], config, clock.now())
         for name in whom.names:
             if name not in spared:
-                set_controls(whom.scope, name, mode=override)
+                set_controls(whom.scope, name, mode=override, mode_from_group=bool(override and whom.members))
         if whom.scope == "job":
             members = [member_of(name, config) for name in whom.jobs]
             modes = {each.name: each.policy.mode for each in members}
@@ -75,7 +72,7 @@ def command(
     else:
         say(f"The {whom.scope} {whom.name} is in {in_force[0]} mode{why}.")
     if spared:
-        say(f"The configuration switches these off by name, so only a name switches them on: {some(spared)}.")
+        say(f"These were switched off by name, so only a name switches them on: {some(spared)}.")
     if paused:
         say(
             f"{f'{some(paused)}: paused' if whom.members else 'It is paused'} too, until `rightsizer resume`."
@@ -86,6 +83,8 @@ def command(
         say("To return a flow to its safe sizes, pause it in apply mode.")
 
 
-def _is_off_by_name(job: str, in_force: Mode, config: Config) -> bool:
-    """Someone singled it out, which switching on its whole team must not undo."""
-    return in_force == config.job(job).policy.mode == "off" and config.unnamed_job(job).policy.mode != "off"
+def _is_singled_out(job: Member, override: str | None, config: Config) -> bool:
+    """Someone switched it off by name, which a command for its whole team must not undo."""
+    if job.controls.mode and not job.controls.mode_from_group:
+        return job.controls.mode == "off"
+    return override is not None and is_off_by_name(job.name, config)

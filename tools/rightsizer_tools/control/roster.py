@@ -33,7 +33,7 @@ def roster(config: Config) -> list[Member]:
     members = []
     for name in sorted({*config.jobs, *summaries, *own}):
         controls = own.get(name) or Controls(scope="job", name=name)
-        controls = structs.replace(controls, paused=controls.paused or all_paused)
+        controls = structs.replace(controls.under(config), paused=controls.paused or all_paused)
         members.append(_member(name, config, summaries.get(name), controls))
     # People tag one team as both `Risk` and `risk`.
     spellings = {team.casefold(): team for team in sorted({each.team for each in members if each.team})}

@@ -6,7 +6,9 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from rightsizer.aws import deployment
 from rightsizer.aws.store.table import Record, listed
+from rightsizer.config.model import Config
 from rightsizer.sizing.policy import Mode, Policy
 
 Scope = Literal["everything", "job", "flow"]
@@ -18,10 +20,17 @@ class Controls(Struct, frozen=True, kw_only=True):
     name: str = ""
     paused: bool = False
     mode: Mode | None = None
+    mode_from_group: bool = False
+    """The mode was set for a team or a pattern, and not for this job by its name."""
     pins: dict[str, str] = {}
     """For a job: values as `pins` takes them in a policy."""
     tuning: dict[str, dict[str, float]] = {}
     """For a flow: controller settings by layer."""
+
+    def under(self, config: Config) -> "Controls":
+        """A group's mode never reaches a job that the configuration switches off by name, even later."""
+        spared = self.mode_from_group and is_off_by_name(self.name, config)
+        return replace(self, mode=None, mode_from_group=False) if spared else self
 
     def over(self, policy: Policy) -> Policy:
         pins = type(policy.pins).model_validate(policy.pins.model_dump(exclude_none=True) | self.pins)
@@ -38,6 +47,10 @@ class Controls(Struct, frozen=True, kw_only=True):
                 for key, value in values.items()
             ),
         ]
+
+
+def is_off_by_name(job: str, config: Config) -> bool:
+    return config.job(job).policy.mode == "off" and config.unnamed_job(job).policy.mode != "off"
 
 
 def controls_record(scope: Scope, name: str = "") -> Record[Controls]:
@@ -58,7 +71,8 @@ def all_controls() -> Iterator[Controls]:
 
 
 def controls_for_job(name: str) -> Controls:
-    return _in_force("job", name)
+    controls = _in_force("job", name)
+    return controls.under(deployment.current().config) if controls.mode_from_group else controls
 
 
 def controls_for_flow(name: str) -> Controls:
