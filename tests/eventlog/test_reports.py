@@ -3,6 +3,7 @@
 import pytest
 
 from rightsizer.eventlog.released import released_executor_seconds
+from rightsizer.safety_net.wording import interventions
 from tests.eventlog.writing import SQL, Log, rdd
 
 SMALL, LARGE = 400 << 20, 2200 << 20
@@ -81,6 +82,48 @@ def test_executors_are_ordinary_again_after_a_rescue_is_given_up():
     assert (enlarged(profile), profile.trouble) == ([], ["heap_oom", "executor_lost"])
 
 
+@pytest.mark.parametrize(
+    ("what", "cause", "trouble", "hazards", "words"),
+    [
+        ("handed_over", "user_code", [], ["user_code"], "a stage ran the job's own code"),
+        ("handed_over", "starved", [], [], "waited for CPU"),
+        ("enlarged", "heap_oom", ["heap_oom"], [], "more memory than its request"),
+        ("rescued", "gc_thrash", ["gc_stall"], [], "garbage collection"),
+    ],
+)
+def test_other_changes_of_size_replace_executors_as_a_rescue_does(what, cause, trouble, hazards, words):
+    log = report(Log(), what, ["1"], f"cause={cause} heapMiB=4096 cpuMillicores=2000").executor("2")
+    profile = log.remove("1", "Remote RPC client disassociated").job().end().read()
+    assert [(each.retired, each.enlarged) for each in profile.executors] == [(True, False), (False, True)]
+    assert (profile.trouble, profile.hazards, profile.executors_peak) == (trouble, hazards, 1)
+    assert words in interventions(profile)[0]
+
+
+def test_grown_executors_that_found_room_stay_beside_those_of_the_request():
+    profile = report(Log(), "handed_over", ["1"], "cause=no_room").executor("2").job().end().read()
+    assert [(each.retired, each.enlarged) for each in profile.executors] == [(False, False), (False, True)]
+    assert (profile.trouble, profile.executors_peak) == ([], 2)
+
+
+def test_after_a_hand_over_is_given_up_executors_are_as_before():
+    log = report(report(Log(), "handed_over", ["1"], "cause=starved"), "gave_up", ["2"], "cause=no_room")
+    profile = log.executor("3").job().end().read()
+    assert not any(each.retired or each.enlarged for each in profile.executors)
+    assert "found no room" in interventions(profile)[1]
+
+
+def test_spot_executors_and_the_last_cpu_totals_are_kept():
+    log = Log().executor("2").executor("3")
+    for name, seconds in (("1", 10), ("3", 250)):
+        report(report(log, "spot", [name]), "cpu", detail=f"cpuSeconds={seconds} waitSeconds=7")
+    profile = report(log, "left_spot", detail="cause=losses").job().end().read()
+    assert [each.spot for each in profile.executors] == [True, False, True]
+    assert (profile.pod_cpu_s, profile.pod_cpu_wait_s) == (250, 7)
+    assert [each.what for each in profile.reports].count("cpu") == 1
+    assert "lost several Spot executors" in interventions(profile)[0]
+    assert Log().job().end().read().pod_cpu_s is None
+
+
 def test_a_report_of_a_later_release_is_no_damage():
     profile = report(Log(), "pondered").job().end().read()
     assert profile.whole
@@ -104,7 +147,7 @@ def test_the_plugin_is_no_change_of_size_or_settings():
         ({"name": "foreachPartition at /my jobs/etl.py:9"}, ["outside_effects"]),
         ({"name": "foreach at Etl.scala:9"}, ["outside_effects"]),
         ({"name": "runJob at EsSparkSQL.scala:103"}, ["outside_effects"]),
-        ({"name": "runJob at SparkHadoopWriter.scala:83"}, []),
+        ({"name": "runJob at SparkHadoopWriter.scala:83"}, ["user_code"]),
         ({"rdds": [rdd(1) | {"Barrier": True}]}, ["barrier_stage"]),
         ({"rdds": [rdd(1) | {"Callsite": "localCheckpoint at Etl.scala:4"}]}, ["local_checkpoint"]),
     ],

@@ -29,7 +29,7 @@ def test_any_value_in_any_field(kind):
         lines[number] = json.dumps(event, separators=(",", ":")).encode()
         [profile] = survive(b"\n".join(lines))
         assert all(0 <= finding.share <= 1 for finding in findings_of(profile, Policy()).found)
-        assert len(interventions(profile)) <= 2
+        assert all(note.endswith(".") for note in interventions(profile))
         [runs] = histories([profile], Policy()).values()
         context = next_context(runs)
         assert decide(runs[0].request, runs, Policy(), context, context.logical_date).reasons

@@ -11,11 +11,11 @@ from rightsizer.eventlog.cache import Cache
 from rightsizer.eventlog.driver_output import DriverReport
 from rightsizer.eventlog.duration import with_plausible_duration
 from rightsizer.eventlog.executors import Executors
-from rightsizer.eventlog.hazards import hazards_of_stage
+from rightsizer.eventlog.hazards import Hazards
 from rightsizer.eventlog.outcome import Actions
 from rightsizer.eventlog.plans import Plans
 from rightsizer.eventlog.pod_memory import PodMemory
-from rightsizer.eventlog.profile import Executor, Hazard, RunProfile
+from rightsizer.eventlog.profile import Executor, RunProfile
 from rightsizer.eventlog.reports import Reports, peak_outside_hand_over
 from rightsizer.eventlog.stages import Stages, counted
 from rightsizer.eventlog.timeline import Timeline
@@ -29,7 +29,7 @@ class Application:
     def __init__(self) -> None:
         self.streaming = self.jdbc = False
         self.set_at_run_time: dict[str, str] = {}
-        self.hazards: set[Hazard] = set()
+        self.hazards = Hazards()
         self.plans = Plans()
         self._session = events.JobProperties()
         """Of the last job that ran a query. They hold what the code has set."""
@@ -132,16 +132,20 @@ class Application:
         self._stages.submit(info, names, persisted, self._timeline.at(info.submission_time))
         self._cache.submit(info.stage_id, info.rdd_info, persisted)
         self.jdbc = self.jdbc or "JDBCRDD" in names
-        self.hazards |= hazards_of_stage(info, names)
+        self.hazards.stage_submitted(info, names, self._query_of(info))
 
     def stage_completed(self, event: events.StageEvent) -> None:
         info = event.stage_info
         self._stages.complete(info, self._timeline.at(info.completion_time))
         attempt = self._stages.attempt(info.stage_id, info.stage_attempt_id)
         self._cache.complete(info, attempt.tasks.input_bytes)
-        job = None if attempt.job is None else self._actions.jobs.get(attempt.job)
-        if job and job.sql_execution is not None:
-            self.plans.stage_completed(job.sql_execution, attempt, info)
+        if (query := self._query_of(info)) is not None:
+            self.plans.stage_completed(query, attempt, info)
+
+    def _query_of(self, stage: events.StageInfo) -> int | None:
+        number = self._stages.attempt(stage.stage_id, stage.stage_attempt_id).job
+        job = None if number is None else self._actions.jobs.get(number)
+        return job.sql_execution if job else None
 
     def task_end(self, event: events.TaskEnd) -> None:
         reason, info = event.task_end_reason.reason, event.task_info
@@ -235,7 +239,8 @@ class Application:
             python=python,
             streaming=self.streaming,
             jdbc=self.jdbc,
-            hazards=sorted(self.hazards),
+            hazards=sorted(self.hazards.found | self._reports.hazards()),
+            tasks_checked=complete and not damage and self.hazards.saw_every_plan,
             reports=self._reports.profile(timeline),
             pod_cpu_s=self._reports.cpu_total("cpuSeconds"),
             pod_cpu_wait_s=self._reports.cpu_total("waitSeconds"),

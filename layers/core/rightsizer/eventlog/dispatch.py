@@ -10,7 +10,6 @@ from msgspec.json import Decoder
 from rightsizer.errors import BadInput
 from rightsizer.eventlog import events, limits, trim
 from rightsizer.eventlog.application import Application
-from rightsizer.eventlog.hazards import writes_outside
 from rightsizer.spark.partitions import PARALLELISM_FIRST
 
 _SQL_UI = "org.apache.spark.sql.execution.ui.SparkListener"
@@ -108,7 +107,6 @@ class Dispatcher:
             self.application.jdbc = self.application.jdbc or bool(_JDBC.search(line))
             if _COALESCES_BY_BYTES.search(line):
                 self.application.set_at_run_time[PARALLELISM_FIRST] = "false"
-            if writes_outside(line):
-                self.application.hazards.add("outside_effects")
+            self.application.hazards.query_started(line)
         elif name.startswith(b"org.apache.spark.sql.streaming."):
             self.application.streaming = True

@@ -142,6 +142,8 @@ class Rdd(Fields):
     storage_level: StorageLevel | None = None
     number_of_partitions: int = 0
     callsite: str = ""
+    scope: str = ""
+    """JSON, with the name of the operator or method that made it."""
     barrier: bool = False
 
 
@@ -207,6 +209,11 @@ class SqlEvent(Struct, rename="camel", gc=False):
     execution_id: int
     time: Millis = 0
     error_message: str | None = None
+
+
+class QueryStart(Struct, rename="camel", gc=False):
+    execution_id: int
+    physical_plan_description: str | None = None
 
 
 class DriverUpdates(Struct, rename="camel", gc=False):

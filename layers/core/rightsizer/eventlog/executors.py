@@ -46,6 +46,7 @@ class Process:
     loss: Cause | None = None
     enlarged: bool = False
     retired: bool = False
+    spot: bool = False
     unified_memory: int | None = None
     tasks: int = 0
     last_task: int | None = None
@@ -138,6 +139,7 @@ class Executors:
                 peak_heap_bytes=process.peak.heap or None,
                 enlarged=process.enlarged,
                 retired=process.retired,
+                spot=process.spot,
             )
             for name, process in self.processes.items()
             if process.cores is not None

@@ -1,46 +1,80 @@
-"""What in a job makes it unsafe to replace its executors while it runs."""
+"""What in a job makes it unsafe to replace its executors, or to repeat its tasks."""
 
 import re
+from contextlib import suppress
+from functools import lru_cache
 
-from rightsizer.eventlog import events
+from msgspec import DecodeError
+from msgspec.json import Decoder
+
+from rightsizer.eventlog import events, trim
+from rightsizer.eventlog.plan_hazards import hazards_of_plan, hides_expressions, writes_outside
 from rightsizer.eventlog.profile import Hazard
+from rightsizer.spark.task_code import STAGE_SIGNS
 
-_OUTSIDE_SINKS = (
-    b"JdbcRelationProvider",
-    b"JDBCWrite",
-    b"KafkaSourceProvider@",
-    b"KafkaWrite",
-    b"KafkaBatchWrite",
-)
-_ITS_ARGUMENTS = rb'\w{0,20}(?: |(?:\\nInput [^\\]*)?\\nArguments: )[^\\"]{0,400}?'
-_TABLE_FORMATS = rb"(?:Delta(?:DataSource|TableV2)|org\.apache\.(?:hudi|iceberg)|Hoodie|IcebergWrite|Noop)"
-_CONNECTOR_WRITES = {
-    operator: re.compile(operator + _ITS_ARGUMENTS + _TABLE_FORMATS)
-    for operator in (b"IntoDataSourceCommand", b"AppendData", b"OverwriteByExpression")
-}
-"""Each with how it reads when it writes to a table format, as against reading from one."""
-_WRITING_STAGES = (
-    *("foreach", "jdbc at "),
-    # The RDD writers of Elasticsearch, OpenSearch and Cassandra.
-    *("runJob at EsSpark", "runJob at OpenSearchSpark", "runJob at RDDFunctions"),
-)
+_STAGE_SIGNS = [(hazard, re.compile(pattern)) for hazard, pattern in STAGE_SIGNS]
+_SCOPE = re.compile(r'"name": ?"([^"]*)')
+_LONGEST_PART = 200
+_SCHEMA_JOBS = ("load at ", "csv at ", "json at ", "xml at ")
+"""To infer a schema, Spark scans text files outside any query."""
+_query_start = Decoder(events.QueryStart).decode
 
 
-def hazards_of_stage(stage: events.StageInfo, rdd_names: set[str]) -> set[Hazard]:
-    found: set[Hazard] = set()
-    if stage.stage_name.startswith(_WRITING_STAGES):
-        found.add("outside_effects")
-    sites = "\n".join(["", stage.stage_name, *[rdd.callsite for rdd in stage.rdd_info]])
-    if "\nlocalCheckpoint at " in sites or "LocalCheckpointRDD" in rdd_names:
-        found.add("local_checkpoint")
-    if True in [rdd.barrier for rdd in stage.rdd_info]:
-        found.add("barrier_stage")
-    return found
+class Hazards:
+    def __init__(self) -> None:
+        self.found: set[Hazard] = set()
+        self._planned: set[int] = set()
+        """The queries whose whole plan was examined."""
+        self._needed: set[int | None] = set()
+        """The queries that stages belonged to. None stands for one that the log doesn't name."""
+
+    @property
+    def saw_every_plan(self) -> bool:
+        return self._needed <= self._planned
+
+    def query_started(self, line: bytes) -> None:
+        if writes_outside(line):
+            self.found.add("outside_effects")
+        # A plan that can't be read is no damage. It only leaves its stages unchecked.
+        with suppress(DecodeError, UnicodeDecodeError, RecursionError):
+            query = _query_start(trim.plan_text(line))
+            if plan := query.physical_plan_description:
+                self.found |= hazards_of_plan(plan, line, self.found)
+                if not hides_expressions(plan):
+                    self._planned.add(query.execution_id)
+
+    def stage_submitted(self, stage: events.StageInfo, rdd_names: set[str], query: int | None) -> None:
+        rdds = {(rdd.name, _scope_of(rdd), rdd.callsite) for rdd in stage.rdd_info}
+        self.found.update(_hazards_of_stage(stage.stage_name), *[_hazards_of_rdd(*rdd) for rdd in rdds])
+        if "LocalCheckpointRDD" in rdd_names:
+            self.found.add("local_checkpoint")
+        if True in [rdd.barrier for rdd in stage.rdd_info]:
+            self.found.add("barrier_stage")
+        # SQL operators' scopes begin with a capital. Only their plan shows the expressions in them.
+        if query is not None or not rdds:
+            self._needed.add(query)
+        elif any(scope[:1].isupper() and not site.startswith(_SCHEMA_JOBS) for _, scope, site in rdds):
+            self._needed.add(None)
 
 
-def writes_outside(query_start: bytes) -> bool:
-    """A connector's tasks write as they go, unless it is a table format, which commits at the end."""
-    return any(sink in query_start for sink in _OUTSIDE_SINKS) or any(
-        operator in query_start and not to_table.search(query_start)
-        for operator, to_table in _CONNECTOR_WRITES.items()
-    )
+def _scope_of(rdd: events.Rdd) -> str:
+    named = _SCOPE.search(rdd.scope)
+    return named[1] if named else ""
+
+
+@lru_cache(1024)
+def _hazards_of_stage(name: str) -> tuple[Hazard, ...]:
+    return _hazards_in(f"stage {name[:_LONGEST_PART]}", name)
+
+
+@lru_cache(1024)
+def _hazards_of_rdd(name: str, scope: str, site: str) -> tuple[Hazard, ...]:
+    return _hazards_in("rdd " + " | ".join(part[:_LONGEST_PART] for part in (name, scope, site)), site)
+
+
+def _hazards_in(line: str, call_site: str) -> tuple[Hazard, ...]:
+    if call_site.startswith("localCheckpoint at "):
+        return ("local_checkpoint",)
+    line = line.lower().replace("\n", " ")
+    hazard = next((hazard for hazard, sign in _STAGE_SIGNS if sign.search(line)), None)
+    return (hazard,) if hazard else ()

@@ -18,7 +18,18 @@ Name = Annotated[str, Meta(max_length=1000)]
 
 Outcome = Literal["succeeded", "failed", "unknown"]
 Reported = Literal[
-    "ready", "off", "rescued", "restored", "released", "handed_over", "enlarged", "cpu", "spot", "left_spot"
+    "ready",
+    "off",
+    "rescued",
+    "restored",
+    "released",
+    "handed_over",
+    "enlarged",
+    "cpu",
+    "spot",
+    "left_spot",
+    "left_fallback",
+    "gave_up",
 ]
 Hazard = Literal["outside_effects", "local_checkpoint", "barrier_stage", "user_code", "nondeterministic"]
 
@@ -39,9 +50,9 @@ class Executor(Struct, kw_only=True):
     """When its last task ended."""
     peak_heap_bytes: Count | None = None
     enlarged: bool = False
-    """A rescue gave it the fallback's memory, not the size that the properties state."""
+    """The plugin gave it its size, in a rescue or a hand-over. It isn't the one that the properties state."""
     retired: bool = False
-    """A rescue replaced it with a larger one."""
+    """The plugin replaced it with one of another size."""
     spot: bool = False
     """The plugin placed it on a Spot node."""
 
@@ -156,7 +167,7 @@ class RunProfile(Struct, kw_only=True):
     streaming: bool = False
     jdbc: bool = False
     hazards: list[Hazard] = []
-    """What makes it unsafe to replace executors. `outside_effects` are not undone when a task runs again."""
+    """Why not to replace executors or repeat tasks. `nondeterministic` means before a shuffle."""
     tasks_checked: bool = False
     """Every stage and its query's plan was examined, so a hazard that isn't listed was not there."""
     reports: list[NetReport] = []

@@ -6,17 +6,24 @@ from typing import get_args
 
 from rightsizer.eventlog import events
 from rightsizer.eventlog.executors import DRIVER, Process, most_at_once
-from rightsizer.eventlog.profile import Executor, NetReport, Reported
+from rightsizer.eventlog.profile import Executor, Hazard, NetReport, Reported
 from rightsizer.eventlog.timeline import Timeline
 from rightsizer.spark.causes import CAUSES, Cause
 from rightsizer.spark.plugin import NET, RESCUABLE
 
 _MOST_REPORTS = 10_000
+_MOST_NEW_SIZES = 20
+"""The plugin changes the size at most five times, and each change costs a pass over the executors."""
 _FACT = re.compile(
-    r"(cause|at|type|heapMiB|overheadMiB|executors|cpuSeconds|waitSeconds)=[\w.$]{1,100}", re.ASCII
+    r"(cause|at|type|heapMiB|overheadMiB|cpuMillicores|executors|cpuSeconds|waitSeconds)=[\w.$]{1,100}",
+    re.ASCII,
 )
 _SAME_HEAP = 1.02
 """JVMs with one heap setting can report slightly different maximums."""
+_RESCUES = ("rescued", "enlarged")
+_NEW_SIZES = (*_RESCUES, "handed_over")
+_SENT_AWAY = ("released", "gave_up", "left_spot", "left_fallback")
+"""The executors that these name were released, or withdrawn just as they started."""
 
 
 class Reports:
@@ -32,6 +39,11 @@ class Reports:
         elif event.what in get_args(Reported) and len(self._events) < _MOST_REPORTS:
             self._events.append(event)
 
+    def hazards(self) -> set[Hazard]:
+        """A job for which the plugin has handed over would make it do so in every run."""
+        details = [(event.detail or "").split() for event in self._events if event.what == "handed_over"]
+        return {each for each in get_args(Hazard) if any(f"cause={each}" in words for words in details)}
+
     def cpu_total(self, name: str) -> float | None:
         """`cpuSeconds` or `waitSeconds`, over all executors."""
         found = self._cpu and re.search(rf"\b{name}=(\d{{1,12}}(\.\d+)?)(?!\S)", self._cpu.detail or "")
@@ -40,28 +52,35 @@ class Reports:
     def settle(
         self, processes: Mapping[str, Process], properties: Mapping[str, str], heap_mib: int | None
     ) -> None:
-        """Marks the executors that the plugin retired, released or enlarged."""
-        rescue, off = self._first("rescued"), self._first("off")
-        # Once a rescue is given up, the small executors are the job's own again.
-        given_up = off.time if off and "cause=no_room" in (off.detail or "") else None
+        """Marks the executors that the plugin retired, released, enlarged or placed on Spot."""
         for event in self._events:
             for process in (processes[name] for name in _named(event) if name in processes):
-                left = process.removed
-                if left is not None and left < event.time:
-                    continue
-                if event is rescue:
-                    process.retired = given_up is None or (left is not None and left <= given_up)
-                process.dismissed |= process.retired or event.what == "released"
-        if rescue:
-            _mark_enlarged(processes, rescue, given_up, _keeps_heap(rescue, properties, heap_mib))
+                process.spot |= event.what == "spot"
+                process.dismissed |= event.what in _SENT_AWAY and not _left_before(process, event.time)
+        for change, given_up in self._new_sizes():
+            # Grown executors that did find room stay, beside new ones of the request's size.
+            if not _lacks_room(change):
+                _mark_retired(processes, change, given_up)
+            _mark_enlarged(processes, change, given_up, _keeps_heap(change, properties, heap_mib))
+
+    def _new_sizes(self) -> list[tuple[events.PluginReport, int | None]]:
+        """Each change of the pods' size, with when it was given up, if it was."""
+        changes: list[tuple[events.PluginReport, int | None]] = []
+        for event in self._events:
+            if event.what in _NEW_SIZES:
+                changes.append((event, None))
+            elif changes and (event.what == "gave_up" or (event.what == "off" and _lacks_room(event))):
+                changes[-1] = changes[-1][0], event.time
+        return changes[:_MOST_NEW_SIZES]
 
     def lack(self, trouble: set[Cause], properties: Mapping[str, str], heap_mib: int | None) -> set[Cause]:
         """What a rescued run lacked. The rescue itself proves that it was memory."""
-        if not (rescue := self._first("rescued")):
-            return set()
-        words = re.split(r"[ =]", rescue.detail or "")
-        stated = {cause for cause in RESCUABLE if cause in words} or trouble.intersection(RESCUABLE)
-        return stated or {"container_oom" if _keeps_heap(rescue, properties, heap_mib) else "heap_oom"}
+        lacks: set[Cause] = set()
+        for rescue in filter(None, map(self._first, _RESCUES)):
+            words = re.split(r"[ =]", (rescue.detail or "").replace("gc_thrash", "gc_stall"))
+            stated = {cause for cause in RESCUABLE if cause in words} or trouble.intersection(RESCUABLE)
+            lacks |= stated or {"container_oom" if _keeps_heap(rescue, properties, heap_mib) else "heap_oom"}
+        return lacks
 
     def profile(self, timeline: Timeline) -> list[NetReport]:
         return [
@@ -76,7 +95,7 @@ class Reports:
             if what == event.what
         ]
 
-    def _first(self, what: Reported) -> events.PluginReport | None:
+    def _first(self, what: str) -> events.PluginReport | None:
         return next((event for event in self._events if event.what == what), None)
 
 
@@ -105,6 +124,25 @@ def _keeps_heap(rescue: events.PluginReport, properties: Mapping[str, str], heap
     return bool(heap_mib and large.isdecimal() and len(large) < 12 and int(large) <= heap_mib)
 
 
+def _lacks_room(event: events.PluginReport) -> bool:
+    return "cause=no_room" in (event.detail or "")
+
+
+def _left_before(process: Process, time: int) -> bool:
+    return process.removed is not None and process.removed < time
+
+
+def _mark_retired(
+    processes: Mapping[str, Process], change: events.PluginReport, given_up: int | None
+) -> None:
+    for process in (processes[name] for name in _named(change) if name in processes):
+        # Once a change is given up, the executors that are still there are the job's own again.
+        if not _left_before(process, change.time) and (
+            given_up is None or _left_before(process, given_up + 1)
+        ):
+            process.retired = process.dismissed = True
+
+
 def _mark_enlarged(
     processes: Mapping[str, Process], rescue: events.PluginReport, given_up: int | None, same_heap: bool
 ) -> None:
@@ -114,6 +152,8 @@ def _mark_enlarged(
     small = min(filter(None, (each.unified_memory for each in before)), default=None)
     for name, process in workers.items():
         if small and process.unified_memory and not same_heap:
-            process.enlarged = process.unified_memory > small * _SAME_HEAP
+            process.enlarged |= process.unified_memory > small * _SAME_HEAP
         elif name not in fenced:
-            process.enlarged = process.added >= rescue.time and (given_up is None or process.added < given_up)
+            process.enlarged |= process.added >= rescue.time and (
+                given_up is None or process.added < given_up
+            )

@@ -29,6 +29,12 @@ def job_start(line: bytes) -> bytes:
     return line[:start] + line[end + 1 :] if 0 < start < end else line
 
 
+def plan_text(line: bytes) -> bytes:
+    """Without the plan as a tree."""
+    text, tree = line.find(b',"physicalPlanDescription":'), line.find(b',"sparkPlanInfo":')
+    return line[:tree] + b"}" if 0 < text < tree and b'"executionId":' in line[:200] else line
+
+
 def plan(line: bytes) -> bytes:
     """Without the plan as text."""
     start = line.find(b',"sparkPlanInfo":')

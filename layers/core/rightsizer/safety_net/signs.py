@@ -1,13 +1,14 @@
-"""The wordings by which the plugin knows a lack of memory, from the same table as the log reader's."""
+"""The signs by which the plugin knows a lack of memory and a job's own code, from the log reader's tables."""
 
 import re
 from base64 import urlsafe_b64encode
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from rightsizer.spark.causes import WORDINGS, Cause
 from rightsizer.spark.plugin import NET, RESCUABLE
+from rightsizer.spark.task_code import OUTSIDE_WRITE, PLAN_SIGNS, STAGE_SIGNS
 
-_NOT_MEMORY = "-"
+_HARMLESS = "-"
 _WORKER_KILLED = "python worker exited unexpectedly"
 
 
@@ -26,15 +27,23 @@ def sign_properties() -> dict[str, str]:
     # EMR's kill -9 hook turns heap exhaustion into exit code 137. A task's own 137 is another program's.
     lacks = set(RESCUABLE) - {"gc_stall"}
     return {
-        NET + "lossSigns": _encoded(WORDINGS, lacks),
-        NET + "taskSigns": _encoded(of_tasks, lacks - {"sigkill"}),
+        NET + "lossSigns": _of_memory(WORDINGS, lacks),
+        NET + "taskSigns": _of_memory(of_tasks, lacks - {"sigkill"}),
     }
 
 
-def _encoded(wordings: Sequence[tuple[Cause, str]], signs: Collection[Cause]) -> str:
+def task_code_signs() -> dict[str, str]:
+    """For a run whose tasks may repeat only because its history shows none of the job's own code in them."""
+    of_plans = [("outside_effects", OUTSIDE_WRITE), *((sign.hazard, sign.pattern) for sign in PLAN_SIGNS)]
+    return {NET + "stageSigns": _encoded(STAGE_SIGNS), NET + "planSigns": _encoded(of_plans)}
+
+
+def _of_memory(wordings: Sequence[tuple[Cause, str]], signs: Collection[Cause]) -> str:
     """The first match decides, so other causes matter only as far as they rank before a sign."""
     last = max(place for place, (cause, _) in enumerate(wordings) if cause in signs)
-    lines = [
-        f"{cause if cause in signs else _NOT_MEMORY} {wording}" for cause, wording in wordings[: last + 1]
-    ]
-    return urlsafe_b64encode("\n".join(lines).encode()).decode().rstrip("=")
+    return _encoded((cause if cause in signs else None, wording) for cause, wording in wordings[: last + 1])
+
+
+def _encoded(signs: Iterable[tuple[str | None, str]]) -> str:
+    text = "\n".join(f"{name or _HARMLESS} {pattern}" for name, pattern in signs)
+    return urlsafe_b64encode(text.encode()).decode().rstrip("=")
