@@ -254,3 +254,19 @@ def test_empty_pages_say_what_to_do(page, serve, deployed):
     ):
         page.goto(serve(source) + path)
         expect(page.locator(".empty").first).to_contain_text(text)
+
+
+def test_a_reports_packed_pages_open_by_link_and_by_address(page, cli, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    for number in range(7):
+        for name, body in daily_logs("heap/join/8192m", f"job-{'abcdefg'[number]}", 8 - number).items():
+            (logs / name).write_bytes(body)
+    cli("report", logs, "-o", report := tmp_path / "report.html")
+    assert "<h1>job-g</h1>" not in report.read_text()
+    page.goto(report.as_uri())
+    expect(page.locator("#projection")).to_be_visible()
+    page.locator("#jobs a", has_text="job-g").click()
+    for _ in range(2):
+        expect(page.locator("h1:visible")).to_have_text("job-g")
+        assert drawn(page.locator(".chart:visible").first)
+        page.reload()

@@ -110,3 +110,13 @@ def test_a_local_console_sees_what_others_saved_and_saves_its_own_change_at_once
         shutil.copy(saved, LOCAL_DATA)
         assert "Overrides the configured target" not in client.get("/flows").text
     assert LOCAL_DATA.read_bytes() == saved.read_bytes() != tuned
+
+
+def test_a_report_adds_up_after_forget(cli, saved):
+    shutil.copy(saved, LOCAL_DATA)
+    assert cli("forget", "orders", "--local").exit_code == 0
+    assert cli("report", "--local", "-o", "out.html").exit_code == 0
+    stated = json.loads(cli("statement", "--local", "--month", "2027-03", "--json").stdout)
+    for column, key in (("cost", "cost"), ("net_saving", "saving")):
+        sums = [sum(float(row[column] or 0) for row in rows(f"out-{kind}.csv")) for kind in ("jobs", "runs")]
+        assert sums == pytest.approx([stated[key]] * 2, abs=1e-7)

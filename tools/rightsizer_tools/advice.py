@@ -22,14 +22,35 @@ def advice_from_logs(
     job: str, runs: Sequence[Run], policy: Policy, input_bytes: int | None = None
 ) -> Decision:
     context = next_context(runs, input_bytes)
-    return with_cautions(decide(runs[-1].request, runs, policy, context, context.logical_date), job, runs)
+    decision = decide(runs[-1].request, runs, policy, context, context.logical_date)
+    if not may_be_unrelated(job, runs):
+        return with_cautions(decision, runs)
+    reason = (
+        f"{job} is a default name, so these runs may be unrelated, and there is no advice. "
+        "Give each job its own spark.app.name, or pass one log with --min-runs 1."
+    )
+    return Decision(
+        action="keep", size=runs[-1].size, conf={}, applied=False, reasons=[reason], bound_by="default name"
+    )
 
 
-def with_cautions(decision: Decision, job: str, runs: Sequence[Run]) -> Decision:
+def may_be_unrelated(job: str, runs: Sequence[Run]) -> bool:
+    return job.lower() in DEFAULT_NAMES and len(runs) > 1
+
+
+def awaits_runs(advice: Decision) -> bool:
+    return advice.bound_by in ("min_runs", "edited request")
+
+
+def lacks_memory_peaks(run: Run) -> bool:
+    return bool(run.usage and run.usage.curve and not run.usage.peak_heap_mib and not run.usage.local)
+
+
+def with_cautions(decision: Decision, runs: Sequence[Run]) -> Decision:
     """What a person must see to, where the stack doesn't start the job."""
     last = runs[-1]
     conf, reasons = decision.conf, decision.reasons
-    if last.usage and last.usage.curve and not last.usage.peak_heap_mib and not last.usage.local:
+    if lacks_memory_peaks(last):
         conf = METRICS | conf
         reasons = [*reasons, "The last log has no memory peaks, so the settings switch executor metrics on."]
     if (
@@ -38,11 +59,6 @@ def with_cautions(decision: Decision, job: str, runs: Sequence[Run]) -> Decision
     ):
         span = f"{days} day{'s' * (days != 1)}"
         reasons = [*reasons, f"The logs cover {span}, so check that no heavier run comes at another time."]
-    if job.lower() in DEFAULT_NAMES and len(runs) > 1:
-        reasons = [
-            f"{job} is a default name, so these runs may be unrelated. Pass only one job's logs.",
-            *reasons,
-        ]
     return replace(decision, conf=conf, reasons=reasons)
 
 

@@ -35,8 +35,19 @@ _DOWNLOADS = 8
 _Result = tuple[list[RunProfile], list[str]]
 
 
+_LIST_SKIPPED = "rightsizer.list_skipped"
+
+skipped_option = click.option(
+    "--list-skipped",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, given: context.meta.update({_LIST_SKIPPED: given}),
+    help="Name every file that can't be used, and say why.",
+)
+
+
 def load_profiles(sources: Sequence[str]) -> list[RunProfile]:
-    """Every run in the sources, oldest first. A file that can't be used gets one line on stderr."""
+    """Every run in the sources, oldest first. Files that can't be used are reported on stderr."""
     listing = cache(_Listing.of)  # A shell's `logs/*` names every file of one folder.
     logs = find_logs(file for source in sources for file in _files(str(source), listing))
     profiles: list[RunProfile] = []
@@ -49,11 +60,19 @@ def load_profiles(sources: Sequence[str]) -> list[RunProfile]:
             problems += skipped
     if not profiles and len(problems) == 1:
         raise BadInput(problems[0])
-    for problem in sorted(problems):
-        click.echo(f"Skipped {printable(problem)}".replace("\n", "?"), err=True)
+    _tell_skipped(sorted(problems))
     if not profiles:
         raise BadInput(f"no Spark event log in {', '.join(map(str, sources))}")
     return _retried_as_failed(in_order(profiles))
+
+
+def _tell_skipped(problems: list[str]) -> None:
+    """A command with no `--list-skipped` always lists them."""
+    context = click.get_current_context(silent=True)
+    if len(problems) > 1 and context and not context.meta.get(_LIST_SKIPPED, True):
+        problems = [f"{len(problems):,} files that can't be used. To list them, add --list-skipped."]
+    for problem in problems:
+        click.echo(f"Skipped {printable(problem)}".replace("\n", "?"), err=True)
 
 
 def _retried_as_failed(runs: list[RunProfile]) -> list[RunProfile]:

@@ -13,7 +13,7 @@ from rightsizer.findings.records import Finding, Findings
 from rightsizer.sizing.policy import Policy
 from rightsizer_tools.finding_text import print_finding
 from rightsizer_tools.log_findings import LogFindings
-from rightsizer_tools.logs import load_profiles
+from rightsizer_tools.logs import load_profiles, skipped_option
 from rightsizer_tools.target import DEMO_PROFILES
 from rightsizer_tools.terminal import err, json_option, out, print_json, printable
 from rightsizer_tools.wording import count, dollars, percent
@@ -23,6 +23,7 @@ from rightsizer_tools.wording import count, dollars, percent
 @click.argument("logs", metavar="LOG...", nargs=-1)
 @click.option("--demo", is_flag=True, help="Use the simulated fleet that the demo left.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Default: 20, or all with --json.")
+@skipped_option
 @json_option
 def command(logs: tuple[str, ...], demo: bool, top: int | None, as_json: bool) -> None:
     """Name a run's waste, largest first. Over many logs, rank the jobs' findings by their cost a month."""

@@ -1,16 +1,19 @@
 """`rightsizer report`: the console's fleet and job pages as a file, and the figures as CSV."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
 from rich.progress import track
 
-from rightsizer.aws.store.jobs import StoredRun
+from rightsizer.aws.store.jobs import StoredRun, Totals
 from rightsizer.errors import BadInput
 from rightsizer_tools.cli.source_options import open_source, source_options
 from rightsizer_tools.console.fleet import Source
+from rightsizer_tools.console.log_source import LogSource
 from rightsizer_tools.console.pages import job_page
 from rightsizer_tools.console.report import report_html
 from rightsizer_tools.console.spreadsheet import jobs_csv, runs_csv
@@ -55,18 +58,22 @@ def command(output: Path, limit: int | None, month: str | None, as_json: bool, *
         """Gives every run, and keeps only those that a page shows."""
         shown = track(source.jobs(), "Reading jobs", console=err, transient=True, disable=not err.is_terminal)
         for listed in shown:
-            jobs.append(job := source.job(listed.name) or listed)
-            runs = source.runs(job.name, limit)
+            runs = source.runs(listed.name)
+            job = source.job(listed.name) or listed
+            # A forgotten run was still paid for. The statement and the CSV have it, so the totals do too.
+            totals = reduce(Totals.plus, (each.run for each in runs if each.forgotten), job.totals)
+            jobs.append(job := replace(job, totals=totals))
             pages.append(job_page(source, job, runs[-(limit or _RUNS_SHOWN) :]))
-            yield from runs
+            yield from runs[-(limit or len(runs)) :]
 
     with open_source(**options) as source:
         statements = [source.statement(each) for each in months or source.months()[:-3:-1]]
+        projection = source.projection() if isinstance(source, LogSource) else None
         runs = runs_csv(read_jobs(source))
     paths = {"html": output} | {
         f"{kind}_csv": output.with_name(f"{output.stem}-{kind}.csv") for kind in ("jobs", "runs")
     }
-    paths["html"].write_bytes(report_html(source.title, jobs, pages, statements).encode())
+    paths["html"].write_bytes(report_html(source.title, jobs, pages, statements, projection).encode())
     paths["jobs_csv"].write_bytes(jobs_csv(jobs))
     paths["runs_csv"].write_bytes(runs)
     if as_json:

@@ -9,6 +9,7 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from rightsizer.errors import BadInput
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.strategies.strategy import STRATEGIES
+from rightsizer_tools.logs import skipped_option
 
 
 def _bytes(text: str) -> int:
@@ -21,7 +22,10 @@ def _bytes(text: str) -> int:
     return amount
 
 
-logs_argument = click.argument("logs", metavar="LOG...", nargs=-1, required=True)
+def logs_argument(command: Callable[..., None]) -> Callable[..., None]:
+    return click.argument("logs", metavar="LOG...", nargs=-1, required=True)(skipped_option(command))
+
+
 input_option = click.option(
     "--input-bytes",
     type=_bytes,

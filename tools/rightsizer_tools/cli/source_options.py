@@ -11,13 +11,14 @@ from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.console.fleet import Source
 from rightsizer_tools.console.log_source import LogSource
 from rightsizer_tools.console.stack_source import StackSource
-from rightsizer_tools.logs import load_profiles
+from rightsizer_tools.logs import load_profiles, skipped_option
 from rightsizer_tools.target import DEFAULT_CONFIG, DEMO_DATA, LOCAL_DATA, Target
 from rightsizer_tools.terminal import err
 
 
 def source_options(command: Callable[..., None]) -> Callable[..., None]:
-    return click.argument("logs", metavar="[LOG]...", nargs=-1)(target_options(policy_options(command)))
+    command = skipped_option(target_options(policy_options(command)))
+    return click.argument("logs", metavar="[LOG]...", nargs=-1)(command)
 
 
 @contextmanager

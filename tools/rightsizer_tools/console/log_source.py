@@ -21,6 +21,7 @@ from rightsizer.sizing.summary import UNDATED
 from rightsizer_tools.advice import advice_from_logs
 from rightsizer_tools.console.fleet import Job
 from rightsizer_tools.log_findings import LogFindings
+from rightsizer_tools.statement.projection import Projection, projection
 from rightsizer_tools.statement.totals import Line, Statement, added, statement_of
 from rightsizer_tools.terminal import err
 from rightsizer_tools.wording import count
@@ -42,6 +43,10 @@ class LogSource:
         }
         self._findings = LogFindings(profiles, policy).recurring
         self._jobs = {name: self._summarise(name, runs) for name, runs in self._runs.items()}
+
+    def projection(self) -> Projection:
+        advice = {name: job.advice for name, job in self._jobs.items() if job.advice}
+        return projection(self._runs, advice, self._policy)
 
     def jobs(self) -> list[Job]:
         return list(self._jobs.values())

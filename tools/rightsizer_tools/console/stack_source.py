@@ -75,9 +75,7 @@ class StackSource(ExitStack):
             return job
         advice, without_net = (advise(history) for advise in next_sizes(name, job.policy, clock.now()))
         if job.mode == "shadow" and job.latest and job.latest.observed:
-            advice, without_net = (
-                each and with_cautions(each, name, history) for each in (advice, without_net)
-            )
+            advice, without_net = (each and with_cautions(each, history) for each in (advice, without_net))
         return dataclasses.replace(job, advice=advice, advice_without_net=without_net)
 
     def runs(self, job: str, limit: int | None = None) -> list[StoredRun]:
