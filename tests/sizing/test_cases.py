@@ -29,6 +29,10 @@ def advice(folder):
         ("metaspace", "", "", "heap_mib"),
         ("sidecar-oom-137", "", "", "heap_mib overhead_mib"),
         ("diskpressure-admission", "", "", "executors"),
+        ("wrapped-oom", "", "heap_mib", ""),
+        ("killed-while-spilling", "", "", "heap_mib overhead_mib"),
+        ("array-limit-driver", "", "", "heap_mib driver_heap_mib driver_overhead_mib"),
+        ("pyspark-memory-limit", "", "", "heap_mib overhead_mib"),
     ],
 )
 def test_each_case_moves_only_the_resource_that_it_is_about(recorded, case, more, no_less, no_more):
@@ -39,6 +43,13 @@ def test_each_case_moves_only_the_resource_that_it_is_about(recorded, case, more
             assert (change > 0) - (change < 0) in allowed, field
 
 
-@pytest.mark.parametrize(("case", "words"), [("gluten-offheap-fatal", "off-heap"), ("metaspace", "etaspace")])
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("gluten-offheap-fatal", "off-heap"),
+        ("metaspace", "etaspace"),
+        ("pyspark-memory-limit", "spark.executor.pyspark.memory"),
+    ],
+)
 def test_a_lack_that_no_size_relieves_is_named(recorded, case, words):
     assert words in said(advice(recorded.parent / "cases" / case)[1])

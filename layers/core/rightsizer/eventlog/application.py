@@ -21,7 +21,7 @@ from rightsizer.eventlog.stages import Stages, counted
 from rightsizer.eventlog.timeline import Timeline
 from rightsizer.eventlog.trouble import Trouble
 from rightsizer.spark.causes import by_gravity
-from rightsizer.spark.properties import is_on, sizing_properties
+from rightsizer.spark.properties import sizing_properties
 from rightsizer.spark.shaping import without_agent
 
 
@@ -170,8 +170,7 @@ class Application:
         else:
             tasks.failed += 1
             tasks.wasted_ms += max(0, slot_ms)
-            off_heap = is_on(self._properties, "spark.memory.offHeap.enabled")
-            self._trouble.task_failed(event.task_end_reason, process, off_heap)
+            self._trouble.task_failed(event.task_end_reason, process, self._properties)
         if metrics is not None:
             tasks.measure(metrics)
         if (memory := event.task_executor_metrics) is not None and (memory.heap or memory.jvm_rss):
@@ -202,7 +201,9 @@ class Application:
         # A job that fails for a lost executor says less than that executor's own loss.
         vague = {"unknown", "executor_lost"} if any(each.loss for each in executors) else {"unknown"}
         trouble.update(self._trouble.explain(cause) for cause in actions.trouble - vague)
-        trouble |= self._reports.lack(trouble, self._properties, self._heap_mib)
+        trouble.update(
+            map(self._trouble.explain, self._reports.lack(trouble, self._properties, self._heap_mib))
+        )
         if failure:
             trouble.add(failure)
         if timeline.start is None:

@@ -15,7 +15,7 @@ from rightsizer.eventlog.files import File
 from rightsizer.eventlog.layout import is_stdout, is_submitters
 from rightsizer.eventlog.limits import Allowance
 from rightsizer.spark.causes import Cause, by_gravity
-from rightsizer.spark.diagnosis import cause_of_driver_exception, quotes_executor
+from rightsizer.spark.diagnosis import cause_of_driver_exception, passes_array_limit, quotes_executor
 
 _LONGEST_LINE = 4000
 _LONGEST_MESSAGE = 200
@@ -26,6 +26,7 @@ _TRACEBACK = b"Traceback (most recent call last)"
 _CHAINED = re.compile(rb"another exception occurred:|the following exception:|Python ?(worker|Exception)")
 _OUTERMOST_FRAME = re.compile(rb'  File ".*, in (<module>|_run_module_as_main)')
 _PART_OF_ERROR = re.compile(rb"\s|: |Caused by|[\w.]*(Error|Exception)\b|.*\bpy4j\b")
+_TELLING_FRAME = re.compile(rb"Executor\$TaskRunner|\.huge(Capacity|Length)\(")
 _BANNERS = (
     b"# java.lang.OutOfMemory",
     b"# There is insufficient memory",
@@ -51,6 +52,7 @@ class DriverReport:
     """The memory that the driver itself lacked, whether or not it went on."""
     suspect: Cause | None = None
     """An error that the program may have caught, or a wait that may have ended."""
+    passed_array_limit: bool = False
 
     @property
     def cause(self) -> Cause | None:
@@ -76,7 +78,8 @@ def read_driver_output(files: Iterable[File]) -> DriverReport:
         report.trouble.update(*(stream.trouble for stream in streams))
     report.fatal = _gravest(*(stream.fatal for stream in streams))
     report.suspect = _gravest(*(stream.suspect for stream in streams))
-    if submitter and not any(stream.banner for stream in streams):
+    report.passed_array_limit = any(stream.passed_array_limit for stream in streams)
+    if submitter and not (report.passed_array_limit or any(stream.banner for stream in streams)):
         killed = _pods_end(submitter, jvm_shut_down=any(stream.shut_down for stream in streams))
         report.fatal = killed or report.fatal
     return report
@@ -108,7 +111,7 @@ class _Stream:
         self.suspect: Cause | None = None
         self.banner: Cause | None = None
         self.trouble: set[Cause] = set()
-        self.shut_down = False
+        self.shut_down = self.passed_array_limit = False
         self._message: list[bytes] = []
         self._previous = b""
         self._notable = self._uncaught = self._traceback_opens = self._waiting = self._quoted = False
@@ -122,7 +125,7 @@ class _Stream:
         self.suspect = self.suspect or ("capacity" if self._waiting else None)
 
     def _read(self, line: bytes) -> None:
-        if line.isspace() or (line.startswith(b"\tat ") and b"Executor$TaskRunner" not in line):
+        if line.isspace() or (line.startswith(b"\tat ") and not _TELLING_FRAME.search(line)):
             return
         traceback = line.startswith(_TRACEBACK)
         if _LOG_RECORD.match(line):
@@ -131,7 +134,8 @@ class _Stream:
         elif line.startswith(b"Exception in thread") or (traceback and not _CHAINED.search(self._previous)):
             self._end_message()
         elif line.startswith(_BANNERS):
-            self.banner = cause_of_driver_exception(line.decode(errors="replace"))
+            self.banner = cause_of_driver_exception(text := line.decode(errors="replace"))
+            self.passed_array_limit |= passes_array_limit(text)
             self.trouble |= {self.banner} - {"application"}
         # A traceback that was caught starts at its handler, or follows a logged message.
         if self._traceback_opens and _OUTERMOST_FRAME.match(line):
@@ -171,6 +175,7 @@ class _Stream:
             return
         cause = "driver_container_oom" if _PYTHON_KILLED.search(text) else cause_of_driver_exception(text)
         self._quoted = quotes_executor(text)
+        self.passed_array_limit |= bool(uncaught) and passes_array_limit(text)
         if cause != "application" and not self._quoted and (jvm_ran_out or cause.endswith("_oom")):
             self.trouble.add(cause)
         if cause == "application" and self._waiting:

@@ -254,6 +254,7 @@ class TaskEndReason(Fields):
     reason: str
     class_name: str | None = None
     description: str | None = None
+    full_stack_trace: str | None = None
     loss_reason: str | None = None
     message: str | None = None
 

@@ -43,6 +43,7 @@ class Process:
     lost_tasks: bool = False
     errors: frozenset[Cause] = frozenset()
     """What its tasks failed of."""
+    passed_array_limit: bool = False
     loss: Cause | None = None
     enlarged: bool = False
     retired: bool = False

@@ -10,7 +10,7 @@ from rightsizer.eventlog.profile import Job, Outcome
 from rightsizer.eventlog.timeline import Timeline
 from rightsizer.eventlog.trouble import Trouble
 from rightsizer.spark.causes import CAUSES, Cause, by_gravity
-from rightsizer.spark.diagnosis import cause_of_driver_exception, cause_of_exception
+from rightsizer.spark.diagnosis import cause_of_driver_exception, cause_of_exception, passes_array_limit
 
 _CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled|.{0,200}InterruptedException")
 _SHUT_DOWN = re.compile(r"SparkContext (was|has been) shut ?down|stopped SparkContext")
@@ -42,6 +42,7 @@ class Actions:
         """Whether each SQL execution ended without an error."""
         self._failure: Cause | None = None
         """The last failure, unless the program went on from it."""
+        self._passed_array_limit = False
         self._failed_query: int | None = None
         self._job_failed = False
         self._jobs_since_failure: set[int] = set()
@@ -76,7 +77,7 @@ class Actions:
             self._go_on()
 
     def _go_on(self) -> None:
-        self._failure, self._job_failed = None, False
+        self._failure, self._job_failed, self._passed_array_limit = None, False, False
         self._jobs_since_failure.clear()
 
     def _abandoned(self, job: _Job) -> bool:
@@ -94,6 +95,7 @@ class Actions:
             cause = self._failure
         self._failure, self._failed_query = cause, query
         self._job_failed |= in_job
+        self._passed_array_limit |= passes_array_limit(message)
         self._jobs_since_failure.clear()
         self.trouble.add(cause)
 
@@ -105,7 +107,9 @@ class Actions:
         self, complete: bool, exit_code: int | None, driver: DriverReport, trouble: Trouble
     ) -> tuple[Outcome, Cause | None]:
         stated = [trouble.explain(cause) for cause in (driver.fatal, self._failure) if cause]
-        if exit_code:
+        # Any OutOfMemoryError ends the driver with these codes, so one that no heap cures says more.
+        no_heap_cures = self._passed_array_limit or driver.passed_array_limit or "metaspace_oom" in stated
+        if exit_code and not (stated and no_heap_cures and exit_code in (52, 137)):
             stated.append(_EXITS.get(exit_code, "unknown"))
         if not complete and self._jobs_since_failure and not driver.fatal:
             return "unknown", None

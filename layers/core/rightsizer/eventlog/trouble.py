@@ -1,5 +1,6 @@
 """What befell tasks and executors. One error often causes another, which is then read as the first."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 from rightsizer.eventlog import events
@@ -7,7 +8,14 @@ from rightsizer.eventlog.executors import Executors, Process
 from rightsizer.eventlog.pod_memory import PodMemory
 from rightsizer.spark.causes import CAUSES, Cause, by_gravity
 from rightsizer.spark.departures import cause_of_loss
-from rightsizer.spark.diagnosis import cause_in_text, cause_of_exception, lacks_managed_memory
+from rightsizer.spark.diagnosis import (
+    cause_in_text,
+    cause_of_exception,
+    comes_of_a_kill,
+    lacks_managed_memory,
+    passes_array_limit,
+)
+from rightsizer.spark.properties import is_on
 
 _OUTSIDE_HEAP: set[Cause] = {"direct_oom", "native_oom", "metaspace_oom"}
 
@@ -17,24 +25,35 @@ class Trouble:
         self.causes: set[Cause] = set()
         """Known once the log is settled."""
         self._explained: dict[Cause, Cause] = {}
-        self._cause_of = lru_cache(16)(cause_of_exception)
+        self._cause_of = lru_cache(16)(_cause_of_task_error)
         """Thousands of tasks can fail with one error."""
 
-    def task_failed(self, end: events.TaskEndReason, process: Process, off_heap: bool) -> None:
+    def task_failed(self, end: events.TaskEndReason, process: Process, properties: Mapping[str, str]) -> None:
         if end.reason == "ExecutorLostFailure":
             process.lost_tasks = True
             process.depart(end.loss_reason or "")
         elif end.reason == "ExceptionFailure":
-            text = f"{end.class_name}: {end.description}"
-            cause = self._cause_of(text)
-            if cause == "heap_oom" and off_heap and lacks_managed_memory(text):
-                cause = self._read_as(cause, "offheap_oom")
-            process.errors |= {cause}
+            # The trace has the whole chain of causes. A writer, for one, wraps every error in its own.
+            text = f"{end.class_name}: {end.description}\n{end.full_stack_trace or ''}"
+            cause, past_limit = self._cause_of(text)
+            process.passed_array_limit |= past_limit
+            if cause:
+                process.errors |= {self._under_settings(cause, text, properties)}
         elif end.reason == "FetchFailed":
             # Most fetches fail because an executor has gone, and its removal says why.
             stated = cause_in_text(f"{end.reason}: {end.message}")
             if stated and CAUSES[stated].fault == "size":
                 process.errors |= {stated}
+
+    def _under_settings(self, cause: Cause, text: str, properties: Mapping[str, str]) -> Cause:
+        """Two settings each add a limit, whose errors read like those of the heap or the pod."""
+        if cause == "heap_oom" and is_on(properties, "spark.memory.offHeap.enabled"):
+            return self._read_as(cause, "offheap_oom") if lacks_managed_memory(text) else cause
+        # A pod's limit kills Python without a word. It is refused memory only under a limit of its own.
+        refused = cause in ("container_oom", "native_oom") and "Traceback (most recent call last)" in text
+        if refused and properties.get("spark.executor.pyspark.memory", "").strip("0 kmgbKMGB"):
+            return self._read_as(cause, "python_limit")
+        return cause
 
     def settle(self, executors: Executors, work_ended: int | None, pods: PodMemory) -> None:
         """Gives each executor its loss. `work_ended` is when the last job of a finished application ended."""
@@ -58,17 +77,33 @@ class Trouble:
     def _loss(self, process: Process, work_ended: int | None) -> Cause | None:
         loss = cause_of_loss(process.departures, busy=process.lost_tasks, dismissed=process.dismissed)
         at_shutdown = work_ended is not None and (process.removed or 0) >= work_ended
-        if at_shutdown and not process.lost_tasks and loss in ("executor_lost", "sigkill"):
+        if at_shutdown and not process.lost_tasks and loss in ("executor_lost", "sigkill", "executor_crash"):
             return None
         if loss == "disk_full" and process.cores is None and not process.tasks:
             # It never started, so the disk was full already.
             return "capacity"
-        thrown = process.errors & _OUTSIDE_HEAP
-        if loss in ("heap_oom", "sigkill") and thrown and "heap_oom" not in process.errors:
-            # Any OutOfMemoryError ends an executor with exit code 52, or 137 under EMR's hook.
-            return self._read_as(loss, by_gravity(thrown)[0])
+        if loss in ("heap_oom", "sigkill", "executor_crash") and (thrown := _fatal_error(process)):
+            # Any OutOfMemoryError ends an executor: exit code 52, 50 if wrapped, or 137 under EMR's hook.
+            hides_heap = loss == "executor_crash" or thrown != "heap_oom"
+            return self._read_as(loss, thrown) if hides_heap else loss
         return loss
 
     def _read_as(self, worded: Cause, meant: Cause) -> Cause:
         self._explained[worded] = meant
         return meant
+
+
+def _cause_of_task_error(text: str) -> tuple[Cause | None, bool]:
+    """None if it only follows from the task's being killed. Also whether an array was too long."""
+    cause = cause_of_exception(text)
+    if cause != "application":
+        return cause, False
+    return None if comes_of_a_kill(text) else cause, passes_array_limit(text)
+
+
+def _fatal_error(process: Process) -> Cause | None:
+    """The OutOfMemoryError that one of its tasks threw."""
+    if "heap_oom" in process.errors:
+        return "heap_oom"
+    outside_heap = by_gravity(process.errors & _OUTSIDE_HEAP)
+    return outside_heap[0] if outside_heap else "application" if process.passed_array_limit else None

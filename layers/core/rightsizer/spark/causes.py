@@ -15,7 +15,9 @@ Cause = Literal[
     "native_oom",
     "offheap_oom",
     "metaspace_oom",
+    "python_limit",
     "python_crash",
+    "executor_crash",
     "driver_oom",
     "driver_container_oom",
     "disk_full",
@@ -28,6 +30,20 @@ Cause = Literal[
     "unknown",
 ]
 EXIT = r"exit(?:ed with)?[ _]?(?:code|status)(?: is)?[:= ]{0,3}"
+ARRAY_LIMIT = (
+    r"array size exceeds vm limit|required array (length|size)[^\n]{0,50} too large|\.huge(capacity|length)\("
+    r"|length exceeds implementation limit|utf16 string size is|string length out of range"
+)
+"""No array can pass 2 GiB. Each Java has its words for that, and Java 8 has only a frame of the trace."""
+_QUOTED_FROM_ELSEWHERE = (
+    # A client that really ran out has the error as its cause.
+    r"\A(?![\s\S]*caused by: java\.lang\.outofmemoryerror)[\s\S]*?"
+    r"((sql|remote|meta(?!data)|tapplication|http|rest(?=client)|service|server|trino|presto|clickhouse|mongo|redis|jedis"
+    r"|elasticsearch|opensearch|eshadoop|operational|database)\w{0,30}(exception|error)\b|psycopg"
+    r"|\b(server|service) (error|returned|responded)|\bhttp[ /]5\d\d|status( code)?[ :=]{1,3}5\d\d)"
+    r"[^\n]{0,1000}(outofmemory|heap space|gc overhead|(of|allocate) memory|memoryerror|oomkilled"
+    r"|no space left)"
+)
 
 
 @dataclass(frozen=True)
@@ -87,7 +103,7 @@ CAUSES: dict[Cause, CauseRow] = {
         "size",
         {
             42: r"outofdirectmemory|direct buffer memory|of direct memory|netty oom"
-            r"|arrow\.memory\.outofmemory"
+            r"|arrow\.memory\.outofmemory|direct memory should at least be"
         },
         ("heap_mib", "overhead_mib"),
         "ran out of direct buffer memory",
@@ -118,6 +134,14 @@ CAUSES: dict[Cause, CauseRow] = {
         symptom="ran out of off-heap memory, which only spark.memory.offHeap.size raises",
         holds=("heap_mib", "overhead_mib"),
     ),
+    # Its words are those of `container_oom`. Only the run's settings tell them apart.
+    "python_limit": CauseRow(
+        "a Python worker reached the limit that spark.executor.pyspark.memory sets",
+        "size",
+        {},
+        symptom="ran out of Python's memory, which only spark.executor.pyspark.memory raises",
+        holds=("overhead_mib",),
+    ),
     "metaspace_oom": CauseRow(
         "a JVM ran out of Metaspace, which holds classes: raise -XX:MaxMetaspaceSize, or load fewer",
         "job",
@@ -132,6 +156,8 @@ CAUSES: dict[Cause, CauseRow] = {
             50: rf"(?<!on)outofmemoryerror|java heap space|gc overhead limit exceeded|{EXIT}52\b"
             r"|memory to build hash (relation|map)|could not allocate memory to grow"
             r"|unable_to_acquire_memory|unable to acquire \d+ bytes of memory"
+            # The JVM or Spark refused to start on so small a heap.
+            r"|initial heap size set to a larger|minimum and maximum heap size|memory \d+ must be at least"
         },
         ("heap_mib",),
         "ran out of heap",
@@ -163,6 +189,16 @@ CAUSES: dict[Cause, CauseRow] = {
         ("heap_mib", "overhead_mib"),
         "had an executor killed, most likely for memory",
         in_driver="driver_oom",
+    ),
+    "executor_crash": CauseRow(
+        "an executor crashed, in native code or of an uncaught error",
+        "unclear",
+        # Spark's codes for an uncaught error, and the signals ILL, TRAP, ABRT, BUS, FPE and SEGV.
+        {95: rf"{EXIT}(5[01]|13[2-69])\b"},
+        symptom="lost executors that crashed",
+        # Native code aborts when it is refused memory, too.
+        holds=("heap_mib", "overhead_mib"),
+        in_driver="unknown",
     ),
     "sidecar_oom": CauseRow(
         "a sidecar, such as EMR's logging container, passed its own memory limit", "cluster", {}
@@ -205,10 +241,13 @@ CAUSES: dict[Cause, CauseRow] = {
     "application": CauseRow(
         "the job's own code failed",
         "job",
-        # No pod is large enough for these: a GPU's memory, the JVM's longest array, and a bad pointer.
+        # These speak of memory or disk, but no pod is large enough for them.
         {
-            35: r"\brmm\b|gpu ?outofmemory|gpu\w*oom|cuda ?(error|out of memory)"
-            r"|array size exceeds vm limit",
+            8: _QUOTED_FROM_ELSEWHERE,
+            15: ARRAY_LIMIT,
+            35: r"\brmm\b|gpu ?outofmemory|gpu\w*oom|cuda ?(error|out of memory)",
+            # Spark reports any I/O error in a spill as SparkOutOfMemoryError, a task's being killed included.
+            48: r"error while calling spill\(\)",
             105: r"segmentation fault|sigsegv",
         },
     ),

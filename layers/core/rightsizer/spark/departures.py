@@ -21,7 +21,7 @@ _WORDINGS: dict[Departure, re.Pattern[str]] = {
     ),
     "decommissioned": re.compile(r"decommission"),
 }
-_FOLLOWS_ANY_DEPARTURE = ("executor_lost", "sigkill")
+_FOLLOWS_ANY_DEPARTURE = ("executor_lost", "sigkill", "executor_crash")
 
 
 def departure_in(reason: str) -> Departure:
@@ -40,7 +40,7 @@ def cause_of_loss(departures: Sequence[Departure], *, busy: bool, dismissed: boo
     # An executor is removed again when its pod's status arrives, and only that may name what it lacked.
     causes = [cause for departure in departures for cause in CAUSES if cause == departure]
     for cause in causes:
-        if CAUSES[cause].fault != "cluster" and cause not in ("sigkill", "gc_stall"):
+        if CAUSES[cause].fault != "cluster" and cause not in ("sigkill", "gc_stall", "executor_crash"):
             return cause
     if dismissed or not departures:
         return None

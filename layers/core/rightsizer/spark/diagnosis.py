@@ -2,7 +2,7 @@
 
 import re
 
-from rightsizer.spark.causes import CAUSES, EXIT, WORDINGS, Cause
+from rightsizer.spark.causes import ARRAY_LIMIT, CAUSES, EXIT, WORDINGS, Cause
 
 _PATTERNS = [(cause, re.compile(wording)) for cause, wording in WORDINGS]
 _EXIT_CODE = re.compile(rf"{EXIT}\d+")
@@ -16,6 +16,11 @@ _FROM_EXECUTOR = re.compile(
     r"|\b[Ee]xecutors? (\d|with id|with ID|pod|container)|spark-kubernetes-executor|-exec-\d"
 )
 _MANAGED_MEMORY = re.compile(r"[Uu]nable.to.acquire|UNABLE_TO_ACQUIRE|memory to build hash|memory to grow")
+_ARRAY_LIMIT = re.compile(ARRAY_LIMIT, re.IGNORECASE)
+_INTERRUPTED = re.compile(
+    r"calling spill\(\) on \S+ : (null|.{0,100}[Ii]nterrupt)|ClosedByInterruptException|TaskKilledException"
+)
+_OF_PROCESSES = ("executor_lost", "executor_crash", "capacity", "sigkill", "gc_stall")
 _LONGEST_TEXT = 20_000
 
 
@@ -38,7 +43,7 @@ def cause_in_text(text: str) -> Cause | None:
 def cause_of_exception(text: str) -> Cause:
     """A program's own error may speak of evictions or capacity, and mean some other system's."""
     cause = cause_in_text(text)
-    if cause in ("executor_lost", "capacity", "sigkill", "gc_stall") and not _SPARKS_OWN.search(text):
+    if cause in _OF_PROCESSES and not _SPARKS_OWN.search(text):
         return "application"
     return cause or "application"
 
@@ -46,6 +51,16 @@ def cause_of_exception(text: str) -> Cause:
 def lacks_managed_memory(text: str) -> bool:
     """Spark refused a task memory from its own pool, which lies off the heap if off-heap memory is on."""
     return bool(_MANAGED_MEMORY.search(text))
+
+
+def passes_array_limit(text: str) -> bool:
+    """It is an OutOfMemoryError, so the JVM then exits just as it does for want of heap."""
+    return bool(_ARRAY_LIMIT.search(text[:_LONGEST_TEXT] + text[_LONGEST_TEXT:][-_LONGEST_TEXT:]))
+
+
+def comes_of_a_kill(text: str) -> bool:
+    """Spark interrupts a task that it no longer needs, such as the slower of two speculative copies."""
+    return bool(_INTERRUPTED.search(text[:_LONGEST_TEXT]))
 
 
 def quotes_executor(text: str) -> bool:
@@ -65,4 +80,5 @@ def cause_in_state_details(details: str) -> Cause | None:
         return cause
     if cause == "container_oom" and _SIDECAR.search(details) and "spark-kubernetes-" not in details:
         return "sidecar_oom"
-    return CAUSES[cause].in_driver or cause
+    cause = CAUSES[cause].in_driver or cause
+    return None if cause == "unknown" else cause

@@ -27,6 +27,7 @@ _SIZING = re.compile(
       | memory\.(fraction|storageFraction|offHeap\.enabled|offHeap\.size)
       | dynamicAllocation\.(enabled|(min|max|initial)Executors|\w+IdleTimeout|shuffleTracking\.\w+)
       | task\.cpus
+      | (network\.)?maxRemoteBlockSizeFetchToMem
       | default\.parallelism
       | rightsizer\.(?!net\.)[\w.]+
       | sql\.(leafNodeDefaultParallelism|adaptive\.coalescePartitions\.(minPartitionNum|parallelismFirst))
@@ -36,21 +37,33 @@ _SIZING = re.compile(
 _JAVA_OPTIONS = [
     f"spark.{role}.{kind}JavaOptions" for role in ("driver", "executor") for kind in ("default", "extra")
 ]
-_INITIAL_HEAP = re.compile(r"(?:-Xms|-XX:(?:Initial|Min)HeapSize=)([0-9]{1,15}[kmgtKMGT]?)\b")
+_HEAP_OPTIONS = {
+    option: re.compile(rf"(?:{spellings})([0-9]{{1,15}}[kmgtKMGT]?)\b")
+    for option, spellings in {
+        "-Xms": "-Xms|-XX:(?:Initial|Min)HeapSize=",
+        "-Xmn": "-Xmn|-XX:(?:Max)?NewSize=",
+        "-XX:SoftMaxHeapSize=": "-XX:SoftMaxHeapSize=",
+    }.items()
+}
 
 
 def sizing_properties(properties: Mapping[str, str]) -> dict[str, str]:
     """No other is ever stored, since any other may hold a secret."""
     kept = {key: value for key, value in properties.items() if _SIZING.fullmatch(key)}
-    options = ((key, _INITIAL_HEAP.findall(properties.get(key, ""))) for key in _JAVA_OPTIONS)
-    return kept | {key: f"-Xms{found[-1]}" for key, found in options if found}
+    options = ((key, heap_options(properties.get(key, ""))) for key in _JAVA_OPTIONS)
+    return kept | {key: " ".join(map("".join, found.items())) for key, found in options if found}
+
+
+def heap_options(java_options: str) -> dict[str, str]:
+    """The sizes that the heap has to hold, by option. As in the JVM, the last of each counts."""
+    found = ((option, pattern.findall(java_options)) for option, pattern in _HEAP_OPTIONS.items())
+    return {option: sizes[-1] for option, sizes in found if sizes}
 
 
 def initial_heap_mib(properties: Mapping[str, str], role: str) -> int:
     """The JVM's -Xms, or 0."""
     keys = [key for key in _JAVA_OPTIONS if key.startswith(f"spark.{role}.")]
-    found = _INITIAL_HEAP.findall(" ".join(properties.get(key, "") for key in keys))
-    return memory({"-Xms": found[-1]}, "-Xms", 0, bare="b") if found else 0
+    return memory(heap_options(" ".join(properties.get(key, "") for key in keys)), "-Xms", 0, bare="b")
 
 
 def carried(properties: Mapping[str, str]) -> dict[str, str]:
