@@ -49,7 +49,7 @@ pins: $(BIN)/uv
 		--python-version 3.11 --python-platform aarch64-manylinux_2_28 -o $(LAYER).txt
 
 node:
-	@command -v node >/dev/null || { echo "Node.js is not installed, and CDK needs it. Install version 20 or later."; exit 1; }
+	@command -v node >/dev/null || { echo "Node.js is not installed, and CDK needs it. Install version 22 or later."; exit 1; }
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo "Python 3.11 or later is needed. Name one with PYTHON=."; exit 1; }

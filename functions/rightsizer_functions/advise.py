@@ -17,7 +17,7 @@ from rightsizer_functions.invocation import Event, logged, logger
 def handler(event: Event, context: LambdaContext) -> Any:
     match event:
         case {"failed_run": {"virtualClusterId": str(cluster), "id": str(run_id)}}:
-            return {"run_as_written": should_run_as_written(cluster, run_id)}
+            return {"run_as_written": should_run_as_written(cluster, run_id, clock.now())}
         case {"drill": dict(place)}:
             return drill(place)
     advice = advise(parse_order(event), clock.now())

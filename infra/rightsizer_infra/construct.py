@@ -54,9 +54,9 @@ class Rightsizer(Construct):
         base = may.read_config + may.write_table
         planning = base + may.list_code + may.list_inputs + may.read_profiles + may.see_clusters + may.alert
         planning += may.use_digest_key + spark_grant(self, self._config, may)
-        planning += may.make_log_folders
+        planning += may.make_log_folders + may.read_templates
         recording = base + may.see_runs + may.read_logs + may.list_code + may.save_profiles
-        recording += may.see_clusters + may.alert + may.use_digest_key + may.enqueue
+        recording += may.see_clusters + may.alert + may.use_digest_key + may.enqueue + may.read_templates
         steps = {
             "Claim": add("claim", base + may.freeze_requests + may.see_executions),
             "Plan": add(

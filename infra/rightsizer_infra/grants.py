@@ -15,6 +15,7 @@ from rightsizer.aws.s3.objects import split
 from rightsizer.aws.store.digest_key import KEY_PATH
 from rightsizer.aws.store.table import INDEX
 from rightsizer.config.model import Config
+from rightsizer.config.pod_templates import readable_pod_templates
 from rightsizer_infra.foundation import Foundation
 
 Grant = list[iam.PolicyStatement]
@@ -40,7 +41,7 @@ class Grants:
         emr = f"arn:{stack.partition}:emr-containers:{stack.region}:{stack.account}:"
         clusters = [f"{emr}/virtualclusters/{cluster}" for cluster in config.virtual_clusters]
         runs = [f"{cluster}/jobruns/*" for cluster in clusters]
-        requests = [job.request for job in config.jobs.values() if job.request]
+        requests = config.requests().values()
         frozen = [foundation.private_bucket.arn_for_objects("requests/*")]
         profiles = [data.arn_for_objects(f"{foundation.data_prefix}profiles/*")]
 
@@ -69,11 +70,16 @@ class Grants:
         )
         self.start_runs += allow("emr-containers:TagResource", clusters + runs)
         # EMR reads a request's job template with the caller's rights.
-        self.start_runs += allow("emr-containers:DescribeJobTemplate", [f"{emr}/jobtemplates/*"])
+        job_templates = allow("emr-containers:DescribeJobTemplate", [f"{emr}/jobtemplates/*"])
+        self.start_runs += job_templates
+        pod_templates = (s3 + "/".join(split(uri)) for uri in readable_pod_templates(config))
+        self.read_templates = job_templates + allow("s3:GetObject", pod_templates)
         self.see_runs = allow("emr-containers:DescribeJobRun", runs) + allow(
             "emr-containers:ListJobRuns", clusters
         )
-        self.see_clusters = allow("emr-containers:DescribeVirtualCluster", clusters)
+        self.see_clusters = allow("emr-containers:DescribeVirtualCluster", clusters) + allow(
+            "emr-containers:DescribeSecurityConfiguration", [f"{emr}/securityconfigurations/*"]
+        )
         self.cancel_runs = allow("emr-containers:CancelJobRun", runs)
         self.see_executions = allow("states:DescribeExecution", [foundation.executions_arn])
         self.list_executions = allow("states:ListExecutions", [foundation.state_machine_arn])

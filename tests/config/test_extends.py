@@ -122,7 +122,7 @@ def test_any_overlay_loads_or_is_refused_with_a_message():
 @pytest.mark.parametrize(
     ("fields", "reason", "fix"),
     [
-        ({"jobTemplateId": "abc"}, "a job template", "describe-job-template"),
+        ({"more": "--conf spark.kubernetes.driver.podTemplateFile=/opt/d.yaml"}, "pod template", "S3"),
         ({"more": "--properties-file s3://code/a.conf"}, "--properties-file", "--conf"),
         ({"more": "--conf spark.eventLog.dir=/var/log"}, "not written to S3", "spark.eventLog.dir"),
         (

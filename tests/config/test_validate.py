@@ -112,3 +112,45 @@ def test_a_file_past_the_limits_is_refused(cli, tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)
     result = cli("validate", tmp_path / "bad.yaml")
     assert result.exit_code == 2 and message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("--driver-memory 400m", "driver memory under 450m"),
+        ("--conf spark.task.cpus=64", "spark.task.cpus"),
+        ("--conf spark.executor.extraJavaOptions=-Xmx4g", "-Xmx"),
+        ("--conf spark.executor.extraJavaOptions=-Xms5g", "-Xms"),
+        ("--conf spark.memory.offHeap.enabled=true", "offHeap.size"),
+        ("--conf spark.kubernetes.executor.limit.cores=500m", "limit.cores"),
+        (
+            " ".join(
+                f"--conf spark.dynamicAllocation.{each}"
+                for each in ("enabled=true", "minExecutors=9", "maxExecutors=4")
+            ),
+            "minExecutors",
+        ),
+    ],
+)
+def test_a_size_that_spark_would_refuse_is_refused(cli, edited, settings, words):
+    result = cli("validate", edited("memory 4g", f"memory 4g {settings}"))
+    assert result.exit_code == 2 and words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"),
+    [
+        ("spark.executors.memory", "spark.executor.memory"),
+        ("spark.executor.instance", "spark.executor.instances"),
+        ("spark.executor.memoryoverhead", "spark.executor.memoryOverhead"),
+        ("spark.dirver.memory", "spark.driver.memory"),
+        ("spark.dynamicAllocation.max_Executors", "spark.dynamicAllocation.maxExecutors"),
+        ("spark.executor.memoryOverheadFactor", None),
+        ("spark.executorEnv.memory", None),
+    ],
+)
+def test_a_key_one_slip_from_a_sizing_key_is_pointed_out(cli, edited, key, meant):
+    path = edited("memory 4g", f"memory 4g --conf {key}=1 --conf spark.day={{{{ date }}}}")
+    found = json.loads(cli("validate", path, "--json").stdout)["misspelt"]
+    assert found == ([{"job": "pi", "key": key, "meant": meant}] if meant else [])
+    assert (f"Did you mean {meant}?" in cli("validate", path).stdout) == bool(meant)

@@ -1,5 +1,6 @@
 import pytest
 
+from rightsizer.aws.emr.parsing import parse
 from rightsizer.config.yaml_text import parse_yaml
 from rightsizer.errors import BadInput
 from rightsizer.prewarm.placement import Placement, placement_of
@@ -9,7 +10,7 @@ WITH_TEMPLATE = request(more="--conf spark.kubernetes.executor.podTemplateFile=s
 
 
 def placement(asked, template=""):
-    return placement_of(asked, "executor", lambda uri: parse_yaml(template, uri))
+    return placement_of(parse(asked, lambda uri: parse_yaml(template, uri)), "executor")
 
 
 def test_a_job_that_selects_nothing_runs_anywhere():
@@ -33,7 +34,8 @@ def test_the_executors_selector_beats_the_jobs_and_the_drivers_is_left_out():
         (request(jobTemplateId="abc"), "", "job template"),
         (request(more="--conf spark.kubernetes.scheduler.name=volcano"), "", "another scheduler"),
         (request(more="--conf spark.executor.resource.gpu.amount=1"), "", "GPUs"),
-        (WITH_TEMPLATE, "- 1", "not a pod's"),
+        (WITH_TEMPLATE, "- 1", "does not describe a pod"),
+        (WITH_TEMPLATE, "spec: {preemptionPolicy: Never}", "preemptionPolicy: Never"),
         (WITH_TEMPLATE, "spec: {schedulerName: yunikorn}", "another scheduler"),
         (
             WITH_TEMPLATE,

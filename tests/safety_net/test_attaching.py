@@ -116,7 +116,7 @@ def test_the_job_s_own_jars_and_plugins_are_kept(deploy, given):
         ({"policy": {"mode": "shadow"}}, "shadow mode"),
         ({"policy": {"mode": "off"}}, "sizing is off"),
         ({"request": request(releaseLabel="emr-7.5.0-spark-rapids-latest")}, "RAPIDS"),
-        ({"request": request(releaseLabel="emr-6.9.0-latest")}, "Spark 3.4"),
+        ({"request": request(releaseLabel="emr-7.3.0-latest")}, "emr-7.4.0"),
         ({"request": request(more="--conf spark.task.maxFailures=2")}, "maxFailures"),
     ],
 )
@@ -135,6 +135,8 @@ def test_a_pause_a_secured_cluster_and_a_strange_role_rule_it_out(deploy):
     assert "paused" in night(stack)[1].net.reason
     set_controls("everything", paused=False)
     stack.emr.describe_virtual_cluster = lambda id: {"virtualCluster": {"securityConfigurationId": "lake"}}
+    data = {"securityConfigurationData": {"authorizationConfiguration": {"lakeFormationConfiguration": {}}}}
+    stack.emr.describe_security_configuration = lambda id: {"securityConfiguration": data}
     run, stored = night(stack)
     assert (carries_plugin(run), "Lake Formation" in stored.net.reason) == (False, True)
 

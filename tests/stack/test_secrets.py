@@ -1,11 +1,16 @@
 import gzip
 import json
 import zlib
+from contextlib import suppress
 from dataclasses import replace
+
+import pytest
+from botocore.exceptions import ClientError
 
 from rightsizer.aws import deployment
 from rightsizer.aws.clients import client
 from rightsizer.aws.s3.objects import files_under
+from rightsizer.client import Client
 from rightsizer_tools.local.calls import refuse
 from tests.stack.rig import HOUR, failure_replay, heap_replay, no_log, request
 
@@ -71,9 +76,31 @@ def test_a_secret_in_a_request_or_a_log_is_kept_nowhere_else(deploy, cli, tmp_pa
     )
 
 
-def test_a_value_that_emr_cut_short_is_masked(deploy):
-    details = f"Bad arguments: --password {SECRET[:-2]}"
+@pytest.mark.parametrize("password", [SECRET, "Xk9=2mQ&7pLw;Tz4", "q7z"])
+@pytest.mark.parametrize("refused", [True, False], ids=["refusal", "state details"])
+def test_nothing_that_emr_says_is_kept(deploy, caplog, password, refused):
+    said = f"Value '{password}' at 'jobDriver.entryPointArguments' failed to satisfy constraint"
     own = request()
-    own["jobDriver"]["sparkSubmitJobDriver"]["entryPointArguments"] = ["--password", SECRET]
-    stack = deploy(no_log(False, details=details), request=own)
-    assert stack.run({"job": "orders"}).error.message.endswith("Bad arguments: --password ***")
+    own["jobDriver"]["sparkSubmitJobDriver"]["entryPointArguments"] = ["--password", password]
+    stack = deploy(no_log(False, details=said, failure_reason="VALIDATION_ERROR"), request=own)
+    stack.calls.interceptors.append(
+        lambda call, proceed: (
+            refuse("ValidationException", said, call.operation)
+            if refused and call.operation == "StartJobRun"
+            else proceed()
+        )
+    )
+    execution = stack.run({"job": "orders"})
+    with suppress(ClientError):  # the refusal of the caller's own request is the caller's to see
+        Client().start_job_run(own)
+    assert (
+        "ValidationException, about jobDriver" if refused else "VALIDATION_ERROR"
+    ) in execution.error.message
+    assert stack.topic.alerts
+    kept = [bodies(), stack.topic.alerts, execution.history, execution.error.message, caplog.text]
+    assert password not in repr([*kept, stack.lambdas.output.getvalue()])
+
+
+def bodies():
+    items = client("dynamodb").scan(TableName=deployment.current().table)["Items"]
+    return b" ".join(zlib.decompress(item["body"]["B"]) for item in items if "body" in item).decode()

@@ -74,7 +74,7 @@ def test_a_failing_stack_leaves_the_request_as_written_and_its_secrets_out_of_th
         Client().start_job_run(given)
     assert [submitted(run) for run in stack.emr.runs.values()] == [given]
     (line,) = (record.getMessage() for record in caplog.records if record.name == "rightsizer.client")
-    assert "Could not use" in line
+    assert "failed with ValueError" in line
     assert "hunter2" not in line + repr(Client().advise(given))
 
 

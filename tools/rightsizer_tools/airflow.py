@@ -11,7 +11,7 @@ from airflow.providers.amazon.aws.operators import emr
 from botocore.config import Config
 
 from rightsizer import clock
-from rightsizer.aws.emr.runs import without_values
+from rightsizer.aws.emr.runs import ending_in_own_words
 from rightsizer.client import TIMEOUT_S, Client
 
 _CATCHING_UP = timedelta(days=2)
@@ -107,7 +107,7 @@ class EmrContainerOperator(emr.EmrContainerOperator):  # type: ignore[misc]
         run = reply["jobRun"]
         if not self._client().should_run_as_written(run):
             return False
-        cause = without_values(f"{run.get('failureReason')}: {run.get('stateDetails', '')}", run)
+        cause = ending_in_own_words(run)
         self.log.warning("The sized run could not start, so the request runs as written. %s", cause)
         return True
 

@@ -1,34 +1,33 @@
 """What the stack and EMR know of each job, gathered for the plan of placeholders."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from statistics import median
-from typing import Any
 
 from botocore.exceptions import ClientError
 from msgspec.structs import replace
 
 from rightsizer.aws.clients import error_code
 from rightsizer.aws.emr import runs
-from rightsizer.aws.s3.objects import open_object
+from rightsizer.aws.emr.parsing import parse
+from rightsizer.aws.s3.pod_templates import read_pod_template
 from rightsizer.aws.store.jobs import StoredRun, runs_of
 from rightsizer.aws.store.profiles import load_profile
 from rightsizer.config.logical_date import render
 from rightsizer.config.model import Config
-from rightsizer.config.yaml_text import parse_yaml
 from rightsizer.errors import BadInput
 from rightsizer.prewarm.placement import executor_image, placement_of
 from rightsizer.prewarm.plan import Candidate
 from rightsizer.prewarm.waits import Wait, usual_wait
 from rightsizer.spark.job_request import JobRequest
+from rightsizer.spark.parsed import Parsed
 from rightsizer.spark.size import size_of
 from rightsizer_tools.control.roster import Member
 
 _RUNS_READ = 400
 """Over two weeks of an hourly job, which shows each weekday twice."""
 _LOGS_READ = 7
-_TEMPLATE_BYTES = 2**20
 
 
 def candidates(
@@ -39,7 +38,7 @@ def candidates(
     now: datetime,
 ) -> Iterator[Candidate]:
     """Every job that has run, less those on other virtual clusters than `clusters`."""
-    read_template = cache(_template)
+    read_template = cache(read_pod_template)
     for member in members:
         recent = [each for each in runs_of(member.name, _RUNS_READ) if _is_first_try(each)]
         if not recent:
@@ -48,7 +47,7 @@ def candidates(
         try:
             request = _request(member.name, recent[-1].run.id, config, now)
             if request["virtualClusterId"] in clusters:
-                yield _placed(candidate, request, read_template)
+                yield _placed(candidate, parse(request, read_template))
         except BadInput as error:
             yield replace(candidate, placement=str(error).rstrip("."))
 
@@ -87,18 +86,18 @@ def _candidate(
     )
 
 
-def _placed(candidate: Candidate, request: JobRequest, read_template: Callable[[str], Any]) -> Candidate:
-    executors = placement_of(request, "executor", read_template)
+def _placed(candidate: Candidate, parsed: Parsed) -> Candidate:
+    executors = placement_of(parsed, "executor")
     try:
-        driver = placement_of(request, "driver", read_template).node_selector or {}
+        driver = placement_of(parsed, "driver").node_selector
     except BadInput:
         driver = {}
-    apart = any(driver.get(key, value) != value for key, value in (executors.node_selector or {}).items())
-    return replace(candidate, placement=executors, shares_nodes=not apart, image=executor_image(request))
+    apart = any(driver.get(key, value) != value for key, value in executors.node_selector.items())
+    return replace(candidate, placement=executors, shares_nodes=not apart, image=executor_image(parsed))
 
 
 def _request(job: str, run_id: str, config: Config, now: datetime) -> JobRequest:
-    """The stack stores no node selection, and a run's record doesn't name its cluster."""
+    """A run's record has only part of its node selection, and doesn't name its cluster."""
     if written := config.job(job).request:
         request: JobRequest = render(written, now)
         return request
@@ -109,15 +108,3 @@ def _request(job: str, run_id: str, config: Config, now: datetime) -> JobRequest
             if error_code(error) not in ("ResourceNotFoundException", "ValidationException"):
                 raise
     raise BadInput("EMR no longer has its last run")
-
-
-def _template(uri: str) -> Any:
-    if not uri.startswith(("s3://", "s3a://")):
-        raise BadInput("its pod template is not in S3")
-    try:
-        text = open_object(uri).read(_TEMPLATE_BYTES + 1)
-    except ClientError as error:
-        raise BadInput(f"reading {uri} gave {error_code(error)}") from None
-    if len(text) > _TEMPLATE_BYTES:
-        raise BadInput(f"{uri} is larger than 1 MiB")
-    return parse_yaml(text, uri)

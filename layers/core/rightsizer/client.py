@@ -13,7 +13,8 @@ from botocore.config import Config
 from botocore.exceptions import ClientError, ParamValidationError
 
 from rightsizer.aws.clients import error_code
-from rightsizer.aws.emr.runs import REFUSALS, JobRun, never_started, without_values
+from rightsizer.aws.emr.refusals import REFUSALS, error_in_own_words
+from rightsizer.aws.emr.runs import JobRun, never_started
 from rightsizer.errors import WorkFailed
 from rightsizer.spark.job_request import JobRequest
 
@@ -81,7 +82,7 @@ class Client:
             known = ("request", "reasons", "job", "requested_size", "applied_size", "undo")
             advice = Advice(original=original, **{key: reply[key] for key in known})
         except Exception as error:  # Whatever it is, it must not cost the run.
-            reason = f"Rightsizer gave no size, so the request runs as written. {_safely(error, original)}"
+            reason = f"Rightsizer gave no size, so the request runs as written. {_in_own_words(error)}"
             self.log.warning("%s", reason)
             return Advice(request=original, original=original, reasons=[reason])
         for line in (
@@ -106,7 +107,7 @@ class Client:
                     raise
                 self.log.warning(
                     "EMR rejected the sized request, so the request runs as written. %s",
-                    _safely(error, advice.original),
+                    _in_own_words(error),
                 )
         return start_job_run(**advice.original), False
 
@@ -123,7 +124,7 @@ class Client:
             failed = {key: run[key] for key in ("virtualClusterId", "id")}
             return bool(self._ask({"failed_run": failed})["run_as_written"])
         except Exception as error:
-            self.log.warning("Rightsizer could not say why the run failed. %s", _safely(error, run))
+            self.log.warning("Rightsizer could not say why the run failed. %s", _in_own_words(error))
             return False
 
     def _ask(self, order: dict[str, Any]) -> Any:
@@ -137,10 +138,17 @@ class Client:
         )
         reply = json.load(response["Payload"])
         if "FunctionError" in response:
-            raise WorkFailed(reply.get("errorMessage"))
+            kind = reply.get("errorType")
+            raise WorkFailed(
+                reply["errorMessage"]
+                if kind == "BadInput"
+                else f"Its function failed with {kind}. See its log."
+            )
         return reply
 
 
-def _safely(error: Exception, request: JobRequest) -> str:
-    """An error can quote the request, and so its secrets."""
-    return without_values(f"{type(error).__name__}: {error}", request)[:1000]
+def _in_own_words(error: Exception) -> str:
+    """Any error but our own can quote the request, and so its secrets."""
+    if isinstance(error, ClientError):
+        return error_in_own_words(error)
+    return str(error)[:1000] if isinstance(error, WorkFailed) else f"The error was {type(error).__name__}."

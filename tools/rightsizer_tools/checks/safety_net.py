@@ -96,7 +96,7 @@ def rescue_findings(place: JobRequest, wait: Wait) -> Iterator[Finding]:
 
 def _rescue_verdict(run: runs.JobRun) -> Finding:
     profile, claim = read_run_logs(run).profile, "a run that runs out of heap is rescued on a larger pod."
-    fault, off = fault_of(run, profile), profile and profile.reported("off")
+    fault, off = fault_of(run, profile, runs.job_of(run)), profile and profile.reported("off")
     if fault:
         why = (
             "The plugin could not be loaded"

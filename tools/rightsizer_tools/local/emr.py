@@ -11,10 +11,11 @@ from typing import Any
 from rightsizer.aws.clients import client
 from rightsizer.aws.emr.log_settings import EVENT_LOG_DIR, container_log_dir, event_log_dir, has_persistent_ui
 from rightsizer.aws.emr.runs import ENDED, JobRun
-from rightsizer.aws.emr.sidecars import SUBMITTER, SWITCHES
+from rightsizer.aws.emr.sidecars import SUBMITTER, SWITCHES, submitter_leaves_early
 from rightsizer.aws.s3.objects import put_object, split
 from rightsizer.config.request_checks import limit_mistakes
 from rightsizer.spark.job_request import classification, properties_of
+from rightsizer.spark.job_template import filled
 from rightsizer_tools.local.calls import refuse
 from rightsizer_tools.local.delivery import EventBus
 from rightsizer_tools.local.timeline import Timeline
@@ -48,6 +49,7 @@ class Emr:
         self.engine = engine
         self.runs: dict[str, JobRun] = {}
         self.results: dict[str, Result] = {}
+        self.templates: dict[str, dict[str, Any]] = {}
         self._by_token: dict[str, JobRun] = {}
         self._bus, self._timeline = bus, timeline
         self._quota: tuple[float, datetime] = (START_BURST, timeline.now())
@@ -56,6 +58,10 @@ class Emr:
         self._spend_quota()
         if mistakes := limit_mistakes(request):
             refuse("ValidationException", mistakes[0], "StartJobRun")
+        if template := self.templates.get(request.get("jobTemplateId", "")):
+            if request.get("jobTemplateParameters", {}).keys() - template.get("parameterConfiguration", {}):
+                refuse("ValidationException", "The template does not declare a parameter", "StartJobRun")
+            request = filled(request, template)
         token, now = request["clientToken"], self._timeline.now()
         run = self._by_token.get(token)
         if run is None or now - run["createdAt"] > _TOKEN_KEPT:
@@ -89,6 +95,20 @@ class Emr:
         self.runs[id]["state"] = "CANCEL_PENDING"
         self._timeline.after(5, partial(self._move, self.runs[id], "CANCELLED"))
         return {"id": id, "virtualClusterId": virtualClusterId}
+
+    def create_job_template(self, name: str, jobTemplateData: dict[str, Any], **_: Any) -> dict[str, str]:
+        template_id = hashlib.sha256(name.encode()).hexdigest()[:25]
+        self.templates[template_id] = jobTemplateData
+        return {"id": template_id}
+
+    def describe_job_template(self, id: str) -> dict[str, Any]:
+        if id not in self.templates:
+            refuse("ResourceNotFoundException", f"Job template {id} doesn't exist", "DescribeJobTemplate")
+        return {"jobTemplate": {"id": id, "jobTemplateData": self.templates[id]}}
+
+    def delete_job_template(self, id: str) -> dict[str, str]:
+        del self.templates[id]
+        return {"id": id}
 
     def _spend_quota(self) -> None:
         left, since = self._quota
@@ -145,7 +165,9 @@ def deliver_logs(run: JobRun, result: Result) -> None:
         folder += f"/{run['virtualClusterId']}/jobs/{run['id']}"
         pod = f"containers/spark-{run['id']}/{driver_pod_name(run)}"
         streams = {f"{pod}/stdout": result.stdout, f"{pod}/stderr": result.stderr}
-        if classification(run, SUBMITTER).get(SWITCHES[SUBMITTER]) != "DISABLED":
+        # A submitter that leaves early is taken to keep its log only if it never got as far as a driver.
+        left = submitter_leaves_early(run) and (result.logs or result.stderr or result.stdout)
+        if not left and classification(run, SUBMITTER).get(SWITCHES[SUBMITTER]) != "DISABLED":
             streams[f"control-logs/{run['id']}-{run['id'][-5:]}/stderr"] = result.submitter
         files |= {f"{folder}/{name}.gz": gzip.compress(text) for name, text in streams.items() if text}
     for uri, body in files.items():

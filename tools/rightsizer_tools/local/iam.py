@@ -8,6 +8,8 @@ from itertools import product
 from typing import Any
 
 from rightsizer.aws.clients import client
+from rightsizer.aws.emr.job_templates import describe_job_template
+from rightsizer.spark.job_template import filled
 from rightsizer_tools.local.calls import Call, refuse
 from rightsizer_tools.local.cloudformation import Deployed
 from rightsizer_tools.local.isolation import ACCOUNT, REGION
@@ -15,6 +17,11 @@ from rightsizer_tools.local.isolation import ACCOUNT, REGION
 Params = dict[str, Any]
 _PREFIXES = {"stepfunctions": "states", "kinesisanalyticsv2": "kinesisanalytics"}
 _S3_ACTIONS = {"ListObjectsV2": "ListBucket", "HeadObject": "GetObject"}
+_EMR_KINDS = {
+    "DescribeVirtualCluster": "virtualclusters",
+    "DescribeJobTemplate": "jobtemplates",
+    "DescribeSecurityConfiguration": "securityconfigurations",
+}
 _CONDITION_KEYS = {"emr-containers:ExecutionRoleArn": "executionRoleArn", "s3:prefix": "Prefix"}
 
 
@@ -30,10 +37,7 @@ RESOURCES: dict[str, Callable[[Params], str]] = {
     "s3": lambda p: "arn:aws:s3:::" + "/".join(filter(None, (p["Bucket"], p.get("Key")))),
     "dynamodb": lambda p: arn("dynamodb", _within(f"table/{p['TableName']}", "index", p.get("IndexName"))),
     "emr-containers": lambda p: arn(
-        "emr-containers",
-        _within(f"/virtualclusters/{p['virtualClusterId']}", "jobruns", p.get("id"))
-        if "virtualClusterId" in p
-        else f"/virtualclusters/{p['id']}",
+        "emr-containers", _within(f"/virtualclusters/{p['virtualClusterId']}", "jobruns", p.get("id"))
     ),
     # The local task token starts with its state machine's ARN.
     "stepfunctions": lambda p: p.get("executionArn") or p.get("stateMachineArn") or p["taskToken"].split()[0],
@@ -56,10 +60,8 @@ class Iam:
         elif call.caller:
             operation = _S3_ACTIONS.get(call.operation, call.operation)
             action = f"{_PREFIXES.get(call.service, call.service)}:{operation}"
-            resource = RESOURCES.get(call.service, lambda _: "*")(call.params)
-            if not any(
-                _allows(each, action, resource, call.params) for each in self._statements[call.caller]
-            ):
+            resource, params = _resource_of(call), _with_role(call)
+            if not any(_allows(each, action, resource, params) for each in self._statements[call.caller]):
                 self.denied.append(f"{call.caller} may not {action} on {resource}")
                 refuse(
                     "AccessDenied" if call.service == "s3" else "AccessDeniedException",
@@ -102,6 +104,19 @@ class BucketPolicies:
             each for each in self._deployed.resources("S3::BucketPolicy") if each["Bucket"] == Bucket
         )
         return {"Policy": json.dumps(policy["PolicyDocument"])}
+
+
+def _resource_of(call: Call) -> str:
+    if kind := _EMR_KINDS.get(call.operation):
+        return arn("emr-containers", f"/{kind}/{call.params['id']}")
+    return RESOURCES.get(call.service, lambda _: "*")(call.params)
+
+
+def _with_role(call: Call) -> Params:
+    """A run from a job template is judged by the role that the template gives it."""
+    if call.operation != "StartJobRun" or "executionRoleArn" in call.params:
+        return call.params
+    return filled(call.params, describe_job_template(call.params.get("jobTemplateId", "")) or {})
 
 
 def _allows(statement: Params, action: str, resource: str, params: Params) -> bool:

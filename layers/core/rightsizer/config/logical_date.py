@@ -1,5 +1,6 @@
 """`{{ date }}` in a job's request and input prefixes."""
 
+import json
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -38,3 +39,9 @@ def _fill(placeholder: re.Match[str], date: datetime) -> str:
     elif unit:  # hours that have passed, which the wall clock skips or repeats twice a year
         date = (date.astimezone(UTC) + timedelta(hours=int(sign + amount))).astimezone(date.tzinfo)
     return date.strftime(layout or "%Y-%m-%d")
+
+
+def with_dates_unfilled(request: dict[str, Any]) -> dict[str, Any]:
+    """Each placeholder becomes `{{date}}`, without the spaces that would split the word that it is in."""
+    unfilled: dict[str, Any] = json.loads(re.sub(r'\{\{[^{}"]*\}\}', "{{date}}", json.dumps(request)))
+    return unfilled

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, StringConstraints, ValidationError
 
 from rightsizer.config.layering import layered
+from rightsizer.config.logical_date import with_dates_unfilled
 from rightsizer.config.patterns import matching
 from rightsizer.config.request_shape import with_numbers
 from rightsizer.config.schedule import check_schedule
@@ -25,6 +26,10 @@ def _check_zone(name: str) -> str:
 _BUCKET = r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]"
 Bucket = Annotated[str, text_like(_BUCKET, "a bucket's name, without s3://")]
 Prefix = Annotated[str, text_like(rf"s3a?://{_BUCKET}(/[^*]*)?", "an S3 prefix, such as s3://bucket/path/")]
+TemplateFile = Annotated[
+    str,
+    text_like(rf"s3a?://{_BUCKET}/[^$?]*[^$?/*]", "a file's address, such as s3://bucket/*/executor.yaml"),
+]
 JobName = Annotated[str, text_like(r"[\w./#-]{1,64}", "up to 64 letters, digits and . _ - / #")]
 Team = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
 Cluster = Annotated[
@@ -36,6 +41,8 @@ Role = Annotated[
         r"arn:aws[a-z-]*:iam::\d{12}:role/[\w+=,.@/-]+", "an ARN such as arn:aws:iam::123456789012:role/jobs"
     ),
 ]
+MOST_POD_TEMPLATES = 40
+"""Each is a resource in an IAM policy, which holds 10,240 characters."""
 
 
 class Job(Settings):
@@ -80,6 +87,8 @@ class Config(Settings):
     """Where your own listener drops run profiles, as `<application id>.json`."""
     code_buckets: list[Bucket] = []
     """Where jobs that are not listed here keep their code. The stack lists it, to notice a release."""
+    pod_templates: list[TemplateFile] = Field([], max_length=MOST_POD_TEMPLATES)
+    """Pod templates that the stack may read, beside those of requests here. `*` stands for any text."""
     alert_emails: list[Annotated[str, text_like(r"[^@\s]+@[^@\s]+", "an email address")]] = []
     """Subscribed to the alerts topic."""
     keep_runs_days: int = Field(400, ge=7, le=3650)
@@ -100,6 +109,10 @@ class Config(Settings):
     def as_json(self) -> str:
         """As the Lambdas get it. A `mode: apply` that was written differs from one that wasn't."""
         return self.model_dump_json(exclude_unset=True)
+
+    def requests(self) -> dict[str, dict[str, Any]]:
+        """By job, for reading their settings where there is no logical date."""
+        return {name: with_dates_unfilled(job.request) for name, job in self.jobs.items() if job.request}
 
     def job(self, name: str) -> Job:
         return self.jobs.get(name) or self.unnamed_job(name)

@@ -8,10 +8,8 @@ from rightsizer.config.mistakes import did_you_mean
 from rightsizer.config.request_shape import is_whole, request_shape
 from rightsizer.errors import BadInput
 from rightsizer.spark.job_request import JobRequest, driver_of, is_python, properties_of
-from rightsizer.spark.properties import sizing_properties
-from rightsizer.spark.size import Request, size_of
+from rightsizer.spark.startable import check_startable
 
-_SPARKS_LEAST_HEAP_MIB = 450
 _NOT_BLANK = r".*\S.*"
 _KINDS: dict[str, tuple[type, str]] = {
     "structure": (dict, "`key: value` lines"),
@@ -27,10 +25,10 @@ def request_mistakes(request: JobRequest, clusters: Collection[str], roles: Coll
         return
     if request["virtualClusterId"] not in clusters:
         yield "request.virtualClusterId: add this cluster to virtual_clusters"
-    if "executionRoleArn" not in request:
-        yield "request.executionRoleArn: this key is required, also with a job template; add it"
-    elif request["executionRoleArn"] not in roles:
-        yield "request.executionRoleArn: add this role to execution_roles"
+    if not may_use_role(request, roles):
+        missing = "executionRoleArn" not in request
+        fix = "this key is required; add it" if missing else "add this role to execution_roles"
+        yield f"request.executionRoleArn: {fix}"
     if "jobTemplateId" in request:
         return
     if "releaseLabel" not in request:
@@ -39,19 +37,16 @@ def request_mistakes(request: JobRequest, clusters: Collection[str], roles: Coll
         yield "request.jobDriver: give either sparkSubmitJobDriver or sparkSqlJobDriver"
         return
     try:
-        _check_size(request)
+        check_startable(properties_of(request), python=is_python(request))
     except BadInput as error:
         yield f"request.jobDriver.{next(iter(request['jobDriver']))}.{driver_of(request)[1]}: {error}"
 
 
-def _check_size(request: JobRequest) -> None:
-    size = size_of(Request(properties=sizing_properties(properties_of(request)), python=is_python(request)))
-    for role, heap in (("executor", size.heap_mib), ("driver", size.driver_heap_mib)):
-        if heap < _SPARKS_LEAST_HEAP_MIB:
-            raise BadInput(
-                f"Spark won't start on {role} memory under {_SPARKS_LEAST_HEAP_MIB}m; "
-                "write a larger size with its unit, such as 4g"
-            )
+def may_use_role(request: JobRequest, roles: Collection[str]) -> bool:
+    """A job template brings its own role, which IAM holds to the same list."""
+    if "executionRoleArn" in request:
+        return request["executionRoleArn"] in roles
+    return "jobTemplateId" in request
 
 
 def limit_mistakes(request: JobRequest) -> list[str]:

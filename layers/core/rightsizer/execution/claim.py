@@ -42,7 +42,7 @@ def claim(order: Order, execution: str, started: datetime, now: datetime) -> Tic
 
 def _new_claim(order: Order, name: str, config: Config, execution: str, started: datetime) -> Claim:
     context = order.context(config.job(name).timezone, started)
-    request_uri = freeze(order.request_for(config, context.logical_date), execution)
+    request_uri = freeze(order.request_for(config, context.logical_date))
     return Claim(execution=execution, claimed_at=started, request_uri=request_uri, context=context)
 
 

@@ -10,6 +10,7 @@ from rightsizer.aws.store.attempts import Attempt, attempt_record
 from rightsizer.aws.store.controls import controls_for_job
 from rightsizer.aws.store.jobs import history_of, run_record
 from rightsizer.errors import WorkFailed
+from rightsizer.execution.net_outcome import COULD_NOT_START
 from rightsizer.execution.pager import alert_as_written
 from rightsizer.execution.record import advice
 from rightsizer.execution.ticket import Ending, JobFailed, Ticket
@@ -39,7 +40,7 @@ def conclude(ticket: Ticket, ending: Ending, now: datetime) -> Ticket:
         and _plugin_kept_it_from_starting(ticket.job, ending.run_id)
     ):
         details = f"See run {ending.run_id} of {attempt.execution}."
-        alert_as_written(ticket.job, "It could not start with the safety net's plugin", details, now)
+        alert_as_written(ticket.job, COULD_NOT_START, details, now)
         return replace(following, as_written=True)
 
     history = history_of(ticket.job)

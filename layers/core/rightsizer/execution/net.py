@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rightsizer.agent.delivery import digest_of, jar_uri, packaged, publish
 from rightsizer.aws import deployment
-from rightsizer.aws.emr.clusters import has_security_configuration
+from rightsizer.aws.emr.clusters import has_lake_formation
 from rightsizer.aws.store.attempts import attempt_record
 from rightsizer.aws.store.nets import net_record, platform_record
 from rightsizer.safety_net.readiness import no_net, readiness, with_trial
@@ -99,8 +99,8 @@ def platform_for(request: JobRequest, *, look_up: bool) -> Platform:
         return replace(
             platform, obstacle="its cluster is not in virtual_clusters, so no run there is recorded"
         )
-    if has_security_configuration(cluster):
-        why = "its cluster has a security configuration, as for Lake Formation, which blocks extra jars"
+    if has_lake_formation(cluster):
+        why = "its cluster's security configuration switches on Lake Formation, which blocks extra jars"
         return replace(platform, obstacle=why)
     parameters, key = driver_of(with_plugin(request, jar_uri(), sign_properties()))
     if len(parameters[key]) > _LONGEST_PARAMETERS:

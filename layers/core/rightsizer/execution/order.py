@@ -10,7 +10,7 @@ from rightsizer.aws.emr.runs import job_of
 from rightsizer.config.logical_date import render
 from rightsizer.config.mistakes import did_you_mean, mistakes_in
 from rightsizer.config.model import Config, JobName
-from rightsizer.config.request_checks import limit_mistakes
+from rightsizer.config.request_checks import limit_mistakes, may_use_role
 from rightsizer.errors import BadInput
 from rightsizer.settings import Settings
 from rightsizer.sizing.records import Input, RunContext
@@ -65,7 +65,7 @@ class Order(Settings):
         request: JobRequest = self.request or {"name": name} | render(config.job(name).request, date)
         if request["virtualClusterId"] not in config.virtual_clusters:
             raise BadInput("request.virtualClusterId: add this cluster to virtual_clusters")
-        if request.get("executionRoleArn") not in config.execution_roles:
+        if not may_use_role(request, config.execution_roles):
             raise BadInput("request.executionRoleArn: add this role to execution_roles")
         return request
 

@@ -47,7 +47,7 @@ def plan(ticket: Ticket, now: datetime) -> None:
     request, planned = sized_request(ticket.job, thaw(claim.request_uri), context, ticket.token, now)
     attempt = ticket.new_attempt(claim, request, planned, now)
     # If this step timed out, Launch has fixed the user's request already, and this one is dropped.
-    first = record.create(replace(attempt, request_uri=freeze(request, ticket.token)))
+    first = record.create(replace(attempt, request_uri=freeze(request)))
     if first.plan.decision is None:
         release_probe(ticket.job, ticket.token)
 

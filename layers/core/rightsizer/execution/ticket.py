@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rightsizer.aws import deployment
-from rightsizer.aws.emr.runs import JobRun, ended_at, never_started, without_values
+from rightsizer.aws.emr.runs import JobRun, ended_at, ending_in_own_words, never_started
 from rightsizer.aws.store.attempts import TOKEN_PREFIX, Attempt, Plan
 from rightsizer.aws.store.claims import Claim
 from rightsizer.spark.job_request import JobRequest
@@ -30,7 +30,7 @@ def ending_of(run: JobRun) -> Ending:
         state=run["state"],
         at=ended_at(run),
         run_id=run["id"],
-        details=without_values(run.get("stateDetails", ""), run),
+        details=ending_in_own_words(run),
         never_started=never_started(run),
     )
 

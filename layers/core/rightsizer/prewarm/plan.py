@@ -116,7 +116,7 @@ def _wanted(job: Candidate, pod_start_s: float, now: datetime) -> tuple[Gain, Pl
             f"Its executors take {job.wait.ready_s / 60:.0f} minutes, which suggests a full cluster or quota."
         )
     if isinstance(job.placement, str):
-        return f"Its node selection is unknown: {job.placement}."
+        return f"Its node selection is unknown, or can't be followed: {job.placement}."
     own = _placeholders(job, starts, job.wait, job.placement)
     minutes = sooner_s / 60 * len(own.begins) * _WEEKS_A_MONTH
     gain = Gain(

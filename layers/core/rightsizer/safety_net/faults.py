@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import timedelta
 
 from rightsizer.safety_net.records import Fault
 from rightsizer.spark.diagnosis import cause_in_text
@@ -17,6 +18,10 @@ _JOB_BEGAN = re.compile(
 )
 _PREPARING = "SparkSubmit.prepareSubmitEnvironment"
 _MESSAGE = re.compile(r"\b(WARN|INFO|ERROR)\b|Exception in thread|Traceback \(most recent")
+_POINTS_TO_LOGS = re.compile(r"refer\b.{0,20}\blogs", re.IGNORECASE)
+_NAMES_DRIVER = re.compile(r"spark container|driver|\bpod\b|\bnode\b", re.IGNORECASE)
+_LONGEST_SUBMISSION = timedelta(minutes=3)
+"""For the submitter's pod to start and fail. A run that lasted longer may have had a driver."""
 
 
 def fault_in(lines: Iterable[str], *, began: bool, reported: bool) -> Fault | None:
@@ -42,6 +47,12 @@ def fault_in(lines: Iterable[str], *, began: bool, reported: bool) -> Fault | No
     if names_jar:
         return "plugin" if began or reported else "download"
     return "submit" if preparing and not (began or reported) else None
+
+
+def failed_at_submitter(state_details: str, lasted: timedelta) -> bool:
+    """For a run that left no log, though its job's logs do arrive. EMR names the driver when that fails."""
+    only_points = _POINTS_TO_LOGS.search(state_details) and not _NAMES_DRIVER.search(state_details)
+    return bool(only_points) and lasted <= _LONGEST_SUBMISSION
 
 
 def may_run_again(fault: Fault | None, rerunnable: bool) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection
 
+from rightsizer.safety_net.obstacles import obstacle_in
 from rightsizer.safety_net.records import Net, Platform
 from rightsizer.safety_net.signs import sign_properties
 from rightsizer.spark.dimensions import Size
@@ -13,12 +14,9 @@ from rightsizer.spark.job_request import (
     properties_of,
     with_properties,
 )
+from rightsizer.spark.parsed import Parsed
 from rightsizer.spark.plugin import CLASS, JARS, NET, PLUGINS, entries, without_plugin
-from rightsizer.spark.properties import is_on
 
-_FIRST_RELEASE = (6, 12)
-"""The first with Spark 3.4."""
-_FEWEST_ATTEMPTS = 3
 _IMAGES = [f"spark.kubernetes.{role}container.image" for role in ("", "driver.", "executor.")]
 
 
@@ -33,27 +31,10 @@ def platform_of(request: JobRequest, jar_digest: str, readers: Collection[str]) 
         key=hashlib.sha256(identity.encode()).hexdigest()[:16],
         described=f"{release} with the role {role.rpartition('/')[2]}"
         + " and a custom image" * any(repositories),
-        obstacle=_obstacle(request, own, readers),
+        obstacle=obstacle_in(
+            Parsed(request=request, properties=own, hidden_by=hidden_settings(request)), readers
+        ),
     )
-
-
-def _obstacle(request: JobRequest, own: dict[str, str], readers: Collection[str]) -> str | None:
-    release = request.get("releaseLabel", "")
-    version = re.match(r"emr-(\d{1,3})\.(\d{1,3})", release)
-    attempts = own.get("spark.task.maxFailures", "").strip()
-    if hidden := hidden_settings(request):
-        return f"{hidden} hides its settings"
-    if "rapids" in release:
-        return "its release loads the RAPIDS plugin, which another plugin's setting could replace"
-    if version and (int(version[1]), int(version[2])) < _FIRST_RELEASE:
-        return "it needs Spark 3.4, which came with emr-6.12.0"
-    if any(key.endswith("lakeformation.enabled") and is_on(own, key) for key in own):
-        return "Lake Formation's fine-grained access control blocks extra jars"
-    if re.fullmatch(r"[+-]?\d{1,9}", attempts) and int(attempts) < _FEWEST_ATTEMPTS:
-        return f"spark.task.maxFailures is below {_FEWEST_ATTEMPTS}, and a rescue can use two attempts"
-    if request.get("executionRoleArn") not in readers:
-        return "its role may not read the plugin's jar. Add the role to execution_roles"
-    return None
 
 
 def carries_plugin(request: JobRequest) -> bool:

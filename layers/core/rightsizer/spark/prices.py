@@ -5,13 +5,13 @@ from typing import Protocol
 
 from pydantic import Field
 
-from rightsizer.settings import Settings
+from rightsizer.settings import Settings, Share
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import count, number
-from rightsizer.spark.size import Request, Role, pod_mib, sidecar_of
+from rightsizer.spark.size import Request, Role, is_dynamic, pod_mib, sidecar_of, size_of
 
-UPLIFT_VCPU_HOUR, UPLIFT_GIB_HOUR = 0.01012, 0.00111125
-"""EMR's own charge, which is on what a pod requests."""
+UPLIFT_VCPU_HOUR, UPLIFT_GIB_HOUR = 0.007084, 0.000777875
+"""EMR's own charge, which is on what a pod requests. AWS cut it by 30% in October 2026."""
 FARGATE_OWN_MIB = 256
 _FARGATE_SHAPES = (
     # vCPUs, least GiB, most GiB, step
@@ -39,16 +39,21 @@ class Prices(Settings):
     gib_hour: float = Field(0.00375 + UPLIFT_GIB_HOUR, ge=0)
     """Dollars per requested GiB-hour."""
     executor: RolePrices = RolePrices()
-    """Where executors cost something else, as on Spot."""
+    """Where executors cost something else. These are never discounted again for Spot."""
     driver: RolePrices = RolePrices()
     """Likewise for the driver."""
 
-    def of(self, role: Role) -> tuple[float, float]:
+    spot_discount: Share = Field(0.55, le=1)
+    """The share off compute, not off the uplift, for executors on Spot."""
+
+    def of(self, role: Role, *, spot: bool = False) -> tuple[float, float]:
         """Per vCPU-hour and per GiB-hour."""
-        own = self.driver if role == "driver" else self.executor
+        own, discount = self.driver if role == "driver" else self.executor, self.spot_discount if spot else 0
+        vcpu_hour = self.vcpu_hour - discount * max(0, self.vcpu_hour - UPLIFT_VCPU_HOUR)
+        gib_hour = self.gib_hour - discount * max(0, self.gib_hour - UPLIFT_GIB_HOUR)
         return (
-            self.vcpu_hour if own.vcpu_hour is None else own.vcpu_hour,
-            self.gib_hour if own.gib_hour is None else own.gib_hour,
+            vcpu_hour if own.vcpu_hour is None else own.vcpu_hour,
+            gib_hour if own.gib_hour is None else own.gib_hour,
         )
 
 
@@ -63,10 +68,15 @@ class Billing(Protocol):
 
 
 def cost_of(size: Size, request: Request, billing: Billing, duration_s: float, executor_s: float) -> float:
-    """Dollars for the driver over `duration_s`, and for `executor_s` seconds of executors."""
-    driver = _hourly("driver", size, request, billing)
+    """Dollars for `duration_s` of the driver and the submitter, and `executor_s` seconds of executors."""
+    throughout = _hourly("driver", size, request, billing) + _submitter_hourly(request, billing)
     executor = _hourly("executor", size, request, billing)
-    return (driver * duration_s + executor * executor_s) / 3600
+    if request.stated.gang == "volcano" and not is_dynamic(request):
+        # The PodGroup reserves room for the request's executors, however few come. Only the uplift is saved.
+        room = room_hourly(size, request, billing)
+        throughout += room * max(size.executors, size_of(request).executors)
+        executor -= room
+    return (throughout * duration_s + executor * executor_s) / 3600
 
 
 def paid_for_mib(cores: int, request: Request, billing: Billing) -> int:
@@ -98,8 +108,18 @@ def _vcpus(request: Request, role: Role, cores: int) -> float:
 
 
 def _hourly(role: Role, size: Size, request: Request, billing: Billing) -> float:
+    spot = role == "executor" and request.stated.spot_executors and not billing.fargate
     vcpus, gib = vcpus_of(size, request, role), pod_mib(size, request, role) / 1024
-    (vcpu_hour, gib_hour), (lean, rich) = billing.prices.of(role), billing.gib_per_vcpu
+    return _pod_hourly(vcpus, gib, billing.prices.of(role, spot=spot), billing)
+
+
+def _submitter_hourly(request: Request, billing: Billing) -> float:
+    pod = request.submitter
+    return _pod_hourly(pod.cores, pod.mib / 1024, billing.prices.of("driver"), billing) if pod.cores else 0
+
+
+def _pod_hourly(vcpus: float, gib: float, prices: tuple[float, float], billing: Billing) -> float:
+    (vcpu_hour, gib_hour), (lean, rich) = prices, billing.gib_per_vcpu
     if not billing.fargate:
         stranded = max(0, gib / rich - vcpus) * max(0, vcpu_hour - UPLIFT_VCPU_HOUR)
         stranded += max(0, lean * vcpus - gib) * max(0, gib_hour - UPLIFT_GIB_HOUR)

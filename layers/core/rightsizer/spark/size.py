@@ -1,21 +1,19 @@
 """Spark properties to a size, as Spark on Kubernetes reads them."""
 
-from typing import Literal
-
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from rightsizer.spark.dimensions import DIMENSIONS, Size
+from rightsizer.spark.pod_template import Role as Role
 from rightsizer.spark.properties import DYNAMIC, UNBOUNDED, count, is_on, memory, number, refused, spelled
 from rightsizer.spark.stated import Stated
 
 SMALLEST_OVERHEAD_MIB = 384
 RESERVED_MIB = 300
-Role = Literal["executor", "driver"]
 
 
 class Sidecar(Struct, frozen=True):
-    """What a pod requests for a container beside Spark's."""
+    """What containers beside Spark's request."""
 
     mib: int = 0
     cores: float = 0
@@ -28,12 +26,19 @@ class Request(Struct, frozen=True, kw_only=True):
     """Its sizing properties, after precedence."""
     python: bool = False
     code: str | None = None
-    """A digest of the code and every other setting, where known."""
+    """A keyed digest of the code and every other setting, where known."""
     sidecars: dict[Role, Sidecar] = {}
     """Like `partitioning`, it describes the request, and a difference in it is no edit."""
     partitioning: dict[str, str] = {}
     """The job's own settings of partition counts, from the request or from its code."""
+    submitter: Sidecar = Sidecar()
+    """The pod that runs spark-submit, where it stays for the whole run."""
     stated: Stated = Stated()
+
+
+def code_differs(one: Request, other: Request) -> bool:
+    """Earlier releases stored shorter digests, with no key. Those can't be compared with today's."""
+    return one.code != other.code and len(one.code or "") == len(other.code or "")
 
 
 def size_of(request: Request) -> Size:

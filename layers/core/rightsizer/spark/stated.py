@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rightsizer.spark.placement import Placement, selector_in, selects_spot
-from rightsizer.spark.properties import is_on
+from rightsizer.spark.pod_template import LOCAL_DIR, LocalDir, PodTemplate, Role
+from rightsizer.spark.properties import is_on, local_dirs_in_memory
 from rightsizer.spark.quantities import quantity_mib
+from rightsizer.spark.yunikorn import gang_in
 
-TASK_GROUPS = "spark.kubernetes.driver.annotation.yunikorn.apache.org/task-groups"
-
-_VOLUME = re.compile(r"spark\.kubernetes\.executor\.volumes\.\w+\.([^.]+)\.(.+)")
-_LOCAL_DIR = "spark-local-dir-"
+_VOLUME = re.compile(r"spark\.kubernetes\.executor\.volumes\.(\w+)\.([^.]+)\.(.+)")
 # Other shuffle managers, such as those of RAPIDS, Gluten and Comet, still write to local disks.
 _REMOTE_SHUFFLE = re.compile(
     r"celeborn|uniffle|\.Rss\w*ShuffleManager|S3Shuffle|ChopperPlugin", re.IGNORECASE
@@ -30,6 +30,8 @@ class Stated(Struct, frozen=True, omit_defaults=True, kw_only=True):
     executor_placement: Placement = Placement()
     disk_limit_mib: int | None = None
     """What one executor may write of shuffle and spill."""
+    disk_in_memory: bool = False
+    """Shuffle and spill go to a tmpfs, which counts against the pod's memory."""
     remote_shuffle: bool = False
     """Shuffle data goes to a service or to S3. Spill still goes to local disk."""
     claims_cap_count: bool = False
@@ -37,51 +39,70 @@ class Stated(Struct, frozen=True, omit_defaults=True, kw_only=True):
     gang: Literal["yunikorn", "volcano"] | None = None
     gang_pod_mib: int | None = None
     """The memory that the gang reserves for each executor's whole pod, where that is known."""
+    gang_floor: int = 0
+    """The executors that the gang holds room for, where Rightsizer can't lower that with the count."""
     unread_templates: list[str] = []
     """Pod templates that could not be read. They may state any of the above."""
+    fixed_by_job_template: list[str] = []
+    """The fields of `Size` for which the request's job template has no parameter."""
+    size_hidden: bool = False
+    """The size is in a file or template that can't be read, so only a run's log shows it."""
 
 
-def stated_in(properties: Mapping[str, str]) -> Stated:
+def stated_in(properties: Mapping[str, str], templates: Mapping[Role, PodTemplate] | None = None) -> Stated:
     """`properties` are all of a request's or a run's, not only those of its size."""
-    placement = Placement(selector=selector_in(properties, "executor"))
-    volumes = _volumes(properties)
+    templates = templates or {}
+    executor, gang = templates.get("executor", PodTemplate()), gang_in(properties, templates)
+    selector = executor.placement.selector | selector_in(properties, "executor")
+    placement, volumes = replace(executor.placement, selector=selector), _volumes(properties)
+    local_dirs = list((executor.local_dirs | _local_dirs(volumes)).values())
+    volcano = "VolcanoFeatureStep" in properties.get("spark.kubernetes.driver.pod.featureSteps", "")
     return Stated(
         speculation=is_on(properties, "spark.speculation"),
         spot_executors=selects_spot(placement),
         executor_placement=placement,
-        disk_limit_mib=_disk_limit_mib(volumes),
+        disk_limit_mib=_disk_limit_mib(local_dirs, executor.ephemeral_limit_mib),
+        disk_in_memory=local_dirs_in_memory(properties)
+        or any(each.medium == "memory" for each in local_dirs),
         remote_shuffle=any(_REMOTE_SHUFFLE.search(properties.get(key, "")) for key in _SHUFFLE_CLASSES),
-        claims_cap_count=_claims_cap_count(properties, volumes),
-        gang=_gang(properties),
+        claims_cap_count=waits_for_claims(properties)
+        and any(settings.get("options.claimName") == "OnDemand" for settings in volumes.values()),
+        gang="yunikorn" if gang else "volcano" if volcano else None,
+        gang_pod_mib=gang.pod_mib if gang else None,
+        gang_floor=gang.members if gang and not gang.can_shrink else 0,
     )
 
 
-def _volumes(properties: Mapping[str, str]) -> dict[str, dict[str, str]]:
-    """The executors' volumes by name, each with its settings."""
-    volumes: dict[str, dict[str, str]] = {}
-    for key, value in properties.items():
-        if found := _VOLUME.fullmatch(key):
-            volumes.setdefault(found[1], {})[found[2]] = value.strip()
-    return volumes
-
-
-def _disk_limit_mib(volumes: Mapping[str, Mapping[str, str]]) -> int | None:
-    """Spark spreads its files evenly over its local directories, so the smallest one fills first."""
-    local = [settings for name, settings in volumes.items() if name.startswith(_LOCAL_DIR)]
-    limits = [mib for settings in local if (mib := quantity_mib(settings.get("options.sizeLimit")))]
-    return int(min(limits) * len(local)) if limits else None
-
-
-def _claims_cap_count(properties: Mapping[str, str], volumes: Mapping[str, Mapping[str, str]]) -> bool:
+def waits_for_claims(properties: Mapping[str, str]) -> bool:
     driver = "spark.kubernetes.driver."
     defaults = {f"{driver}{verb}PersistentVolumeClaim": "true" for verb in ("own", "reuse")}
     switches = [*defaults, f"{driver}waitToReusePersistentVolumeClaim"]
-    on_demand = any(settings.get("options.claimName") == "OnDemand" for settings in volumes.values())
-    return on_demand and all(is_on(defaults | dict(properties), key) for key in switches)
+    return all(is_on(defaults | dict(properties), key) for key in switches)
 
 
-def _gang(properties: Mapping[str, str]) -> Literal["yunikorn", "volcano"] | None:
-    if TASK_GROUPS in properties:
-        return "yunikorn"
-    steps = properties.get("spark.kubernetes.driver.pod.featureSteps", "")
-    return "volcano" if "VolcanoFeatureStep" in steps else None
+def _volumes(properties: Mapping[str, str]) -> dict[tuple[str, str], dict[str, str]]:
+    """The executors' volumes by kind and name, each with its settings."""
+    volumes: dict[tuple[str, str], dict[str, str]] = {}
+    for key, value in properties.items():
+        if found := _VOLUME.fullmatch(key):
+            volumes.setdefault((found[1], found[2]), {})[found[3]] = value.strip()
+    return volumes
+
+
+def _local_dirs(volumes: Mapping[tuple[str, str], Mapping[str, str]]) -> dict[str, LocalDir]:
+    return {
+        name: LocalDir(
+            quantity_mib(settings.get("options.sizeLimit")), "node" if kind == "emptyDir" else "volume"
+        )
+        for (kind, name), settings in volumes.items()
+        if name.startswith(LOCAL_DIR)
+    }
+
+
+def _disk_limit_mib(local_dirs: list[LocalDir], ephemeral_limit_mib: float) -> int | None:
+    """Spark spreads its files evenly over its local directories, so the smallest one fills first."""
+    local_dirs = local_dirs or [LocalDir(medium="node")]
+    on_node = sum(each.medium == "node" for each in local_dirs)
+    shares = [each.limit_mib for each in local_dirs] + ([ephemeral_limit_mib / on_node] if on_node else [])
+    smallest = min(filter(None, shares), default=None)
+    return None if smallest is None else max(1, int(smallest * len(local_dirs)))

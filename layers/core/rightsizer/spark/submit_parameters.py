@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from rightsizer.errors import BadInput
@@ -41,9 +41,12 @@ def properties_in(parameters: str) -> dict[str, str]:
 
 
 def set_properties(parameters: str, properties: Mapping[str, str]) -> str:
-    kept = "".join(option.text for option in _options(parameters) if option.key not in properties)
     added = "".join(f" --conf {_quoted(f'{key}={value}')}" for key, value in properties.items())
-    return (kept + added).strip()
+    return (remove_properties(parameters, properties) + added).strip()
+
+
+def remove_properties(parameters: str, keys: Container[str]) -> str:
+    return "".join(option.text for option in _options(parameters) if option.key not in keys)
 
 
 def _quoted(word: str) -> str:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 
 from rightsizer.aws.emr.log_settings import log_settings_in
-from rightsizer.aws.emr.sidecars import sidecars_of
+from rightsizer.aws.emr.sidecars import sidecars_of, submitter_of
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.sizing.records import Run
 from rightsizer.spark.job_request import JobRequest, classifications, driver_of, is_python, properties_of
@@ -59,6 +59,7 @@ def baseline_of(
         code=digest,
         sidecars=sidecars_of(request),
         partitioning=(history[-1].request.partitioning if history else {}) | own_partitioning(properties),
+        submitter=submitter_of(request),
         stated=stated_in(properties),
     )
 

@@ -4,11 +4,12 @@ from rightsizer.aws.emr.sidecars import CONTAINER_DEFAULTS, SUBMITTER, SWITCHES,
 from rightsizer.spark.job_request import (
     JobRequest,
     classification,
-    classifications,
+    classify,
     monitoring,
     properties_of,
     with_properties,
 )
+from rightsizer.spark.plugin import JAR, JARS
 
 EVENT_LOG_DIR = "spark.eventLog.dir"
 LOG_ENABLED = "spark.eventLog.enabled"
@@ -38,6 +39,7 @@ def with_logs(
 
     `same_pods` goes without the driver's output where that would take a sidecar that the driver lacks.
     `pod_status` adds the submitter's log, which takes a small one, and alone shows a driver killed silently.
+    A run with the plugin always gets that log, since nothing else shows a jar that was refused there.
     """
     changed = with_properties(request, _log_properties(request))
     if same_pods and not (has_persistent_ui(request) or ships_container_logs(request)):
@@ -47,13 +49,17 @@ def with_logs(
     if not ships_container_logs(request):
         # That would give a sidecar to every pod. The persistent UI gives the driver's one anyway.
         for name, switch in SWITCHES.items():
-            if same_pods or not (pod_status and name == SUBMITTER):
-                _classify(changed, name, switch, "DISABLED")
+            if same_pods or name != SUBMITTER or not (pod_status or _fetches_plugin(request)):
+                classify(changed, name, switch, "DISABLED")
     # spark.eventLog.dir would break the persistent UI, and fail the job if its role can't write there.
     # The sidecar's copy does neither.
     if _sidecar_copies(request) and not event_log_dir(request):
-        _classify(changed, CONTAINER_DEFAULTS, _COPY_TO, f"{prefix}/events")
+        classify(changed, CONTAINER_DEFAULTS, _COPY_TO, f"{prefix}/events")
     return changed
+
+
+def _fetches_plugin(request: JobRequest) -> bool:
+    return f"/{JAR}" in properties_of(request).get(JARS, "")
 
 
 def _log_properties(request: JobRequest) -> dict[str, str]:
@@ -73,14 +79,6 @@ def has_persistent_ui(request: JobRequest) -> bool:
 
 def _sidecar_copies(request: JobRequest) -> bool:
     return has_persistent_ui(request) and EVENT_LOG_DIR not in properties_of(request)
-
-
-def _classify(request: JobRequest, name: str, key: str, value: str) -> None:
-    entries = request["configurationOverrides"]["applicationConfiguration"] = classifications(request)
-    entry = next((entry for entry in reversed(entries) if entry["classification"] == name), None)
-    if entry is None:
-        entries.append(entry := {"classification": name})
-    entry.setdefault("properties", {})[key] = value
 
 
 def event_log_dir(request: JobRequest) -> str | None:

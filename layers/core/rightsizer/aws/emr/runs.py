@@ -8,6 +8,7 @@ from typing import Any
 from botocore.exceptions import ClientError, ParamValidationError
 
 from rightsizer.aws.clients import client, error_code
+from rightsizer.aws.emr.refusals import REFUSALS, error_in_own_words, is_queue_full
 from rightsizer.config.request_shape import with_numbers
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.spark.job_request import JobRequest
@@ -18,10 +19,6 @@ JobRun = dict[str, Any]
 ENDED = ("COMPLETED", "FAILED", "CANCELLED")
 ACTIVE = ("PENDING", "SUBMITTED", "RUNNING", "CANCEL_PENDING")
 JOB_TAG = "rightsizer:job"
-REFUSALS = ("ValidationException", "ResourceNotFoundException", "AccessDeniedException")
-"""After any other error, EMR may have started the run."""
-_LONGEST_DETAILS = 256
-_QUEUE_FULL = re.compile(r"(?<![\w./-])queue|InQueue|maxConcurrent", re.IGNORECASE)
 _NO_POD = re.compile(r"timed out before (spark driver|job controller) pod started", re.IGNORECASE)
 
 
@@ -36,11 +33,9 @@ def start(request: JobRequest, client_token: str) -> str:
     except ParamValidationError:
         raise Rejected("the request does not fit StartJobRun") from None
     except ClientError as error:
-        said = error.response["Error"].get("Message", "")
-        message = without_values(said, request)
-        is_full = error_code(error) == "ValidationException" and _QUEUE_FULL.search(said)
-        if error_code(error) in REFUSALS and not is_full:
-            raise Rejected(f"{error_code(error)}: {message}") from None
+        message = error_in_own_words(error)
+        if error_code(error) in REFUSALS and not is_queue_full(error):
+            raise Rejected(message) from None
         raise ClientError({"Error": {"Code": error_code(error), "Message": message}}, "StartJobRun") from None
 
 
@@ -93,31 +88,13 @@ def never_started(run: JobRun) -> bool:
     return run.get("failureReason") == "VALIDATION_ERROR" or waited is not None
 
 
-def without_values(message: str, request: JobRequest) -> str:
-    """EMR's messages can quote the request, and so its secrets."""
-    parts = [
-        request.get("jobDriver"),
-        request.get("configurationOverrides"),
-        request.get("jobTemplateParameters"),
-    ]
-    words = {
-        word for text in _strings(parts) for word in re.split(r"""[\s"'=,;&]+""", text) if len(word) >= 6
-    }
-    values = [word for word in words if not re.fullmatch(r"spark\.[\w.]+|--[a-z-]+", word)]
-    # EMR cuts its details at a length, which may be within a value.
-    cut = message.rstrip(".")
-    for start in range(max(0, len(cut) - _LONGEST_DETAILS), len(cut) - 3):
-        if any(word.startswith(cut[start:]) for word in values):
-            message = f"{cut[:start]}***"
-            break
-    for word in sorted(values, key=len, reverse=True):
-        message = message.replace(word, "***")
-    return message
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+def ending_in_own_words(run: JobRun) -> str:
+    """`stateDetails` can quote the request and the job's errors, and so their secrets. None of it is kept."""
+    if run["state"] == "COMPLETED":
+        return ""
+    reason = f"EMR gives the reason {run['failureReason']}. " if run.get("failureReason") else ""
+    waited = "No pod started in time. " if _NO_POD.search(run.get("stateDetails", "")) else ""
+    command = (
+        f"aws emr-containers describe-job-run --virtual-cluster-id {run['virtualClusterId']} --id {run['id']}"
+    )
+    return f"{reason}{waited}For EMR's own words, run `{command}`."

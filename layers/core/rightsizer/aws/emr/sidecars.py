@@ -2,7 +2,7 @@
 
 import math
 
-from rightsizer.spark.job_request import JobRequest, classification, monitoring
+from rightsizer.spark.job_request import JobRequest, classification, monitoring, release_of
 from rightsizer.spark.quantities import quantity, quantity_mib
 from rightsizer.spark.size import Role, Sidecar
 
@@ -12,6 +12,7 @@ SWITCHES = {CONTAINER_DEFAULTS: "executor.logging", SUBMITTER: "jobsubmitter.log
 """By classification. `DISABLED` takes the sidecar off those pods, and their logs with it."""
 
 _USUAL_MIB = 512
+_SUBMITTER_POD, _SUBMITTER_WITH_LOG = Sidecar(mib=512, cores=0.8), Sidecar(mib=712, cores=0.9)
 
 
 def ships_container_logs(request: JobRequest) -> bool:
@@ -32,3 +33,19 @@ def sidecars_of(request: JobRequest) -> dict[Role, Sidecar]:
     if ships_container_logs(request) and settings.get(SWITCHES[CONTAINER_DEFAULTS]) != "DISABLED":
         return {"driver": sidecar, "executor": sidecar}
     return {"driver": sidecar}
+
+
+def submitter_of(request: JobRequest) -> Sidecar:
+    """What the pod that runs spark-submit requests for the length of the run."""
+    if submitter_leaves_early(request):
+        return Sidecar()
+    logged = classification(request, SUBMITTER).get(SWITCHES[SUBMITTER]) != "DISABLED"
+    return _SUBMITTER_WITH_LOG if logged and ships_container_logs(request) else _SUBMITTER_POD
+
+
+def submitter_leaves_early(request: JobRequest) -> bool:
+    """It ends once it has started the driver's pod. That is the default from emr-7.14 and emr-spark-8.1."""
+    release = release_of(request) or (0, 0)
+    default = release >= (7, 14) and release != (8, 0)
+    setting = classification(request, SUBMITTER).get("jobsubmitter.gracefulTermination", str(default))
+    return setting.strip().lower() == "true"

@@ -13,6 +13,8 @@ _NETS, _PLATFORMS = "nets", "platforms"
 class ClusterSecurity(Struct, frozen=True):
     configured: bool
     """The cluster was made with a security configuration, which it keeps for life."""
+    lake_formation: bool | None = None
+    """That configuration switches Lake Formation on. None where it has not been read."""
 
 
 def net_record(job: str) -> Record[JobNet]:
