@@ -30,7 +30,7 @@ def test_a_decision_reads_no_more_for_a_longer_history_or_a_larger_fleet(deploy)
     def cost_after_runs_of(jobs):
         for job, number in zip(jobs, numbers, strict=False):
             run = replace(first.run, id=f"{number:019}", started_at=MIDNIGHT - timedelta(minutes=number))
-            save_run(replace(first, job=job, run=run), 30, advise=lambda _: None)
+            save_run(replace(first, job=job, run=run), 30)
         stack.calls.interceptors.append(cost := Cost())
         assert stack.run({"job": "orders"}).status == "SUCCEEDED"
         stack.calls.interceptors.remove(cost)

@@ -9,10 +9,12 @@ import pytest
 from rightsizer.aws.store.controls import set_controls
 from rightsizer.aws.store.jobs import runs_of
 from rightsizer.client import Client
+from rightsizer.execution.plugin_settings import net_settings
 from rightsizer.safety_net.faults import fault_in
 from rightsizer.safety_net.records import Net
-from rightsizer.safety_net.request import carries_plugin, net_settings
+from rightsizer.safety_net.request import carries_plugin
 from rightsizer.safety_net.signs import sign_properties
+from rightsizer.sizing.records import Fallback
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.plugin import JAR, NET
 from tests.safety_net.rig import DOWNLOAD, LOAD, OWN_BUG, failing_with_plugin, with_net
@@ -125,7 +127,11 @@ def test_a_lower_count_can_be_restored():
         "driver_overhead_mib": 384,
     }
     net = Net(state="ready", can_restore=True, can_rescue=True)
-    given = net_settings(net, Size(executors=1, **sizes), Size(executors=4, **sizes), 16, 0)
+    given = net_settings(
+        net,
+        Size(executors=1, **sizes),
+        Fallback(size=Size(executors=4, **sizes), above_tasks=16, above_task_s=0),
+    )
     assert given == {
         NET + "executors": "4",
         NET + "restoreAboveTasks": "16",

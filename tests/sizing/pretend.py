@@ -34,7 +34,7 @@ class Job:
     policy: Policy = field(default_factory=Policy)
     code: str = "v1"
     arguments: dict = field(default_factory=dict)
-    net: bool = False
+    net: bool = True
     python: bool = False
     need_mib: float = 1500
     visible: float = 1

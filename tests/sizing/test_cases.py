@@ -53,3 +53,7 @@ def test_each_case_moves_only_the_resource_that_it_is_about(recorded, case, more
 )
 def test_a_lack_that_no_size_relieves_is_named(recorded, case, words):
     assert words in said(advice(recorded.parent / "cases" / case)[1])
+
+
+def test_the_heap_stays_above_what_an_executor_needs_to_start(recorded):
+    assert advice(recorded.parent / "cases/fetch-to-mem-floor")[1].size.heap_mib >= 2304

@@ -28,13 +28,6 @@ def after(policy):
     return after
 
 
-def test_with_no_net_new_code_gets_the_requests_memory_for_one_run_and_keeps_its_count(after):
-    job = after(10, net=False)
-    count, job.code = job.decide().size.executors, "v2"
-    first, second = job.runs(2)
-    assert first.size.executors <= count and first.size.heap_mib == 16384 > second.size.heap_mib
-
-
 def test_with_the_net_new_code_changes_nothing(after):
     job = after(6)
     size, job.code = job.decide().size, "v2"
@@ -143,12 +136,6 @@ def test_a_jdbc_job_gets_no_more_slots(after):
     assert job.decide().size.executors == 2
 
 
-def test_shuffle_still_fits_the_disks(after):
-    always = {"shuffle_write_bytes": 200 * GIB}
-    assert after(3, always=always).decide().size.executors >= 16
-    assert after(12, {"disk": "20g"}, always=always).decide().size.executors == 12
-
-
 def test_a_setting_made_in_the_jobs_code_is_left_alone(after):
     job = after(0)
     job.runs(6, sets={"spark.executor.memory": "12g"})
@@ -177,3 +164,15 @@ def test_what_the_request_leaves_to_the_cluster_is_learnt_and_not_overwritten(af
     job = after(0, properties={})
     job.runs(3, sets=asking())
     assert 4096 <= job.decide().size.heap_mib < 16384
+
+
+@pytest.mark.parametrize(("disk", "executors"), [(None, 20), ("20g", 20), ("40g", 10)])
+def test_twice_the_shuffle_still_fits_the_disks(after, disk, executors):
+    job = after(12, {"disk": disk}, always={"shuffle_write_bytes": 200 * GIB})
+    assert executors <= job.decide().size.executors <= 1.2 * executors
+
+
+def test_smaller_pods_get_less_of_a_node_s_own_disk(after):
+    size = after(12, always={"shuffle_write_bytes": 25 * GIB}).decide().size
+    share = (size.heap_mib + size.overhead_mib) / (16384 + 1638)
+    assert size.executors * 5 * share >= 2 * 25 and size.executors < 20

@@ -27,7 +27,6 @@ def on(month, day):
     return datetime(2026, month, day, 2, tzinfo=UTC)
 
 
-@nets
 @pytest.mark.parametrize(
     ("start", "step", "count", "is_heavy"),
     [
@@ -39,8 +38,8 @@ def on(month, day):
     ],
     ids=["weekly", "month end", "quarter close", "yearly", "weekly, in a frequent job"],
 )
-def test_a_peak_that_was_seen_is_met_again_through_daily_releases(net, start, step, count, is_heavy):
-    job = Job(net=net, date=start, step=step)
+def test_a_peak_that_was_seen_is_met_again_through_daily_releases(start, step, count, is_heavy):
+    job = Job(date=start, step=step)
     runs = nights(job, count, is_heavy, lambda: setattr(job, "code", str(job.date)))
     assert not harmed(runs)
     assert runs[-1].cost < runs[0].cost / 2
@@ -50,12 +49,6 @@ def test_with_the_net_the_days_between_peaks_get_less():
     runs = nights(Job(net=True, date=on(3, 7)), 24, lambda time: time.weekday() == 6)
     saturday, sunday = runs[-3:-1]
     assert saturday.size.heap_mib < 8192 < 9000 < sunday.size.heap_mib
-
-
-@pytest.mark.parametrize(("step", "count"), [(DAY, 16), (HOUR, 30)])
-def test_with_no_net_memory_waits_for_a_whole_cycle(step, count):
-    job = Job(step=step, date=on(3, 2) + 7 * HOUR)
-    assert not harmed(nights(job, count, lambda time: time.weekday() == 6 or time.hour == 2))
 
 
 def test_many_troubled_runs_do_not_evict_a_floor():
@@ -87,38 +80,10 @@ def test_ids_secrets_and_daily_jars_do_not_stop_the_learning(net):
     assert job.history[-1].size == settled(net=net).decide().size
 
 
-@pytest.mark.parametrize(
-    ("small", "big"),
-    [
-        (["3f2a9c1e-0b7d-4c55-9e21-7a6d5c4b3a21"], ["9b1de0aa-6c3f-4f08-8d47-12ab34cd56ef"]),
-        (["2026-03-01", "2026-03-02"], ["2026-02-01", "2026-03-02"]),
-        (
-            ["2026-03-01", "2026-03-02", "s3://m/2024-01-15/"],
-            ["2026-02-01", "2026-03-02", "s3://m/2024-01-15/"],
-        ),
-    ],
-)
-def test_another_tenant_or_date_range_does_not_get_the_small_ones_memory(small, big):
-    job = Job()
-    job.runs(12, context=traits_of(*small))
-    assert job.history[-1].size.heap_mib < 9000
-    assert not harmed([job.run(6, context=traits_of(*big))])
-
-
 def test_a_tenant_that_recurs_is_told_apart():
     job = Job(net=True)
     runs = [job.run(6 if n % 3 == 1 else 1, context=traits_of(f"t{n % 3}")) for n in range(30)]
     assert not harmed(runs) and runs[-1].size.heap_mib < 9000 < runs[-2].size.heap_mib
-
-
-@pytest.mark.parametrize("tenants", [3, 8, 20])
-def test_with_no_net_a_new_tenant_gets_its_request_however_many_there_are(tenants):
-    job = Job()
-    for night in range(30):
-        job.arguments = {"argument 1": f"tenant {night % tenants}"}
-        run = job.run()
-    job.arguments = {"argument 1": "new"}
-    assert run.size.heap_mib < job.decide().size.heap_mib == 16384
 
 
 def test_requests_that_take_turns_are_each_sized():
@@ -171,12 +136,6 @@ def test_a_saving_under_dynamic_allocation_does_not_drift_with_age():
         assert run.saving == pytest.approx(runs[0].cost - run.cost, rel=0.05)
 
 
-def test_a_decision_leads_with_what_to_do_and_does_not_repeat_itself():
-    first, *_, last = (run.decision for run in settled(net=True).history[3:])
-    assert first.reasons[0].startswith("Use 10 × 4c") and len(first.reasons) > 2
-    assert len(last.reasons) == 1 and last.reasons[0].startswith("Keep ")
-
-
 def test_a_job_that_saves_nothing_says_why_every_night():
     job = settled(properties=asking(executor_instances=4), always={"peak_heap_bytes": 15000 * MIB})
     assert "It saves nothing" in said(job.decide()) and "15,000 MiB" in said(job.decide())
@@ -187,19 +146,6 @@ def test_overhead_is_not_blamed_for_saving_nothing():
     job = settled(net=True, properties=properties, always={"peak_non_heap_rss_bytes": 300 * MIB})
     assert job.decide().reasons[0].startswith("It saves nothing: no safe size costs less")
     assert "beside the heap" in said(job.decide())
-
-
-def test_peaks_and_floors_carry_over_from_records_of_format_1():
-    job = Job(date=on(3, 7))
-    nights(job, 12, lambda time: time.weekday() == 6)
-    job.fail("container_oom")
-    job.runs(4)
-    expected = job.decide().size
-    stored = msgspec.to_builtins(job.history)
-    for run in stored:
-        del run["peaks"], run["occasion"]["traits"], run["usage"]["task_s"]
-    job.history = msgspec.convert(stored, list[Run])
-    assert job.decide().size == expected and expected.heap_mib > 9000
 
 
 def test_a_month_end_of_more_work_is_remembered_through_an_edit():
@@ -224,3 +170,65 @@ def test_business_hours_are_rescued_twice_at_most():
     job = Job(net=True, step=HOUR, date=on(3, 6))
     runs = nights(job, 24 * 19, lambda at: at.weekday() < 5 and 8 <= at.hour < 19)
     assert len(harmed(runs)) <= 2
+
+
+@pytest.mark.parametrize("tenants", [1, 3, 8, 20])
+def test_with_no_net_a_new_tenant_gets_its_request_however_many_there_are(tenants):
+    job = Job(net=False)
+    for night in range(30):
+        job.arguments = {"argument 1": f"tenant {night % tenants}"}
+        run = job.run()
+    job.arguments = {"argument 1": "new"}
+    assert run.size.executors < job.decide().size.executors == 20
+
+
+@pytest.mark.parametrize("more", [[], ["s3://m/2024-01-15/"]])
+def test_a_longer_date_range_gets_the_request(more):
+    job = Job()
+    job.runs(12, context=traits_of("2026-03-01", "2026-03-02", *more))
+    assert job.history[-1].size.heap_mib < 9000
+    assert not harmed([job.run(6, context=traits_of("2026-02-01", "2026-03-02", *more))])
+
+
+def test_a_decision_leads_with_what_to_do_and_gives_each_reason_a_code():
+    first, *_, last = (run.decision for run in settled().history[3:])
+    assert first.reasons[0].startswith("Use 10 × 4c") and last.reasons[0].startswith("Keep ")
+    assert last.codes[0] == "auto" and len(last.codes) == len(last.reasons) > 1
+
+
+def test_needs_and_floors_carry_over_from_runs_that_were_stored_with_no_assessment():
+    job = Job(date=on(3, 7))
+    nights(job, 12, lambda time: time.weekday() == 6)
+    job.fail("container_oom")
+    job.runs(4)
+    expected = job.decide().size
+    stored = msgspec.to_builtins(job.history)
+    for run in stored:
+        del run["assessment"], run["requested"], run["occasion"]["traits"], run["usage"]["task_s"]
+    job.history = msgspec.convert(stored, list[Run])
+    assert job.decide().size == expected and expected.heap_mib > 9000
+
+
+@pytest.mark.parametrize("spell", [3, 10, 45])
+@pytest.mark.parametrize("for_person", [False, True])
+def test_a_need_that_several_runs_showed_outlasts_a_quiet_spell(spell, for_person):
+    job = Job(net=not for_person, need_mib=9000)
+    job.runs(spell, context={"for_person": for_person})
+    job.need_mib = 1500
+    job.runs(75, context={"for_person": for_person})
+    job.need_mib = 9000
+    assert not harmed(job.runs(7, context={"for_person": for_person}))
+
+
+def test_a_need_that_is_new_is_rescued_once_and_a_single_heavy_night_is_not_paid_for_daily():
+    lasting, single = settled(), settled()
+    lasting.need_mib = 9000
+    assert len(harmed(lasting.runs(14))) == 1
+    runs = nights(single, 40, lambda time, first=single.date: time == first)
+    assert len(harmed(runs)) == 1 and sum(run.size.heap_mib > 9000 for run in runs) <= 6
+
+
+def test_heavy_nights_that_keep_coming_unannounced_stop_being_rescued():
+    job = settled()
+    heavy = {job.date + day * DAY for day in (2, 11, 24, 35, 44, 57, 69, 80)}
+    assert len(harmed(nights(job, 85, heavy.__contains__))) <= 3

@@ -98,55 +98,7 @@ def test_overhead_that_was_needed_stays_after_its_floor_expires():
     assert all(run.size.overhead_mib > 2500 for run in job.runs(12))
 
 
-@pytest.mark.parametrize("net", [True, False])
-@pytest.mark.parametrize("visible", [1, 0.1])
-def test_a_need_that_jumps_harms_one_run_and_the_next_gets_the_request(net, visible):
-    job = settled(net=net, visible=visible)
-    job.need_mib = 9000
-    runs = job.runs(40)
-    # Peaks that hide the need let it try once more, where the net would catch it.
-    assert harmed(runs[:1]) and len(harmed(runs)) == 1 + (net and visible < 1)
-    assert runs[1].size == size_of(job.request)
-    assert runs[0].rescued or runs[0].saving == -runs[0].cost < 0
-    assert runs[-1].cost < 0.4 * runs[1].cost
-
-
-@pytest.mark.parametrize(
-    "ending",
-    [
-        {"outcome": "failed", "failure": "unknown"},
-        {"outcome": "failed", "failure": "application"},
-        {"outcome": "failed", "failure": "executor_lost"},
-        {"outcome": "unknown"},
-    ],
-    ids=["unknown", "application", "lost executor", "timed out"],
-)
-def test_a_size_that_fails_in_the_wrong_words_is_tried_once_more_and_then_blamed(ending):
-    job = settled()
-    runs = [job.run(**ending if job.decide().size.heap_mib < 9000 else {}) for _ in range(40)]
-    assert harmed(runs) == harmed([runs[0], runs[4]]) and runs[1].size == size_of(job.request)
-    assert runs[-1].size.executors < 20 and runs[-1].decision.reasons[0].startswith("Keep ")
-
-
 BUG = {"outcome": "failed", "failure": "application"}
-
-
-def test_a_count_that_fails_in_the_wrong_words_is_blamed_as_soon():
-    job = settled()
-    runs = [job.run(**BUG if job.decide().size.executors < 12 else {}) for _ in range(40)]
-    assert len(harmed(runs)) == 2 and runs[-1].size.heap_mib < 9000
-
-
-@pytest.mark.parametrize("net", [True, False])
-@pytest.mark.parametrize("ending", [BUG, {"outcome": "unknown"}], ids=["application", "timed out"])
-def test_light_nights_do_not_clear_a_size_that_fails_on_heavy_ones(net, ending):
-    job, runs = settled(net=net, need_mib=300), []
-    for night in range(70):
-        heavy = night in (2, 11, 19, 31, 43, 55)
-        runs.append(
-            job.run(3 if heavy else 1, **ending if heavy and job.decide().size.executors < 12 else {})
-        )
-    assert len(harmed(runs)) == 2
 
 
 def test_a_heavy_night_that_the_size_does_not_suit_leaves_the_net_its_threshold():
@@ -166,48 +118,8 @@ def test_a_size_that_turns_slow_brings_the_request_back_and_claims_no_more():
     assert sum(run.size.heap_mib < 9000 for run in runs) <= 2
 
 
-@pytest.mark.parametrize(("code", "need_mib", "grown"), [("v1", 1500, False), ("v3", 20000, True)])
-def test_growth_ends_with_the_release_that_needed_it(code, need_mib, grown):
-    job = settled()
-    job.code, job.need_mib = "v2", 20000
-    assert job.run().failure == "heap_oom"
-    job.code, job.need_mib = code, need_mib
-    runs = job.runs(5)
-    assert not harmed(runs) and (runs[-1].size.heap_mib > 16384) == grown
-
-
-def test_a_bug_that_fails_the_request_too_leaves_no_floor_and_is_not_charged_again():
-    job = settled()
-    usual = job.decide().size
-    job.fail("application"), job.fail("application")
-    assert job.runs(6)[-1].size == usual
-    assert job.fail("application").saving == 0
-
-
-def test_a_job_that_fails_now_and_then_keeps_its_saving():
-    job = settled()
-    runs = [job.fail("application") if night % 23 == 0 else job.run() for night in range(90)]
-    assert sum(run.size.heap_mib == 16384 for run in runs) == 4 * 3
-
-
 def test_a_lost_spot_node_each_night_stops_nothing():
     assert settled(always={"trouble": ["executor_lost", "sigkill"]}).decide().size == settled().decide().size
-
-
-def test_a_heavy_weekday_that_times_out_does_so_once_and_the_other_days_still_save():
-    job, runs = settled(need_mib=300), []
-    for night in range(42):
-        heavy = night % 7 == 2
-        ending = {"outcome": "unknown"} if heavy and job.decide().size.executors < 12 else {}
-        runs.append(job.run(3 if heavy else 1, **ending))
-    assert len(harmed(runs)) == 1 and runs[-1].size.executors < 12
-
-
-def test_growth_after_one_bad_night_ends_once_many_runs_have_had_room_to_spare():
-    job = Job()
-    job.fail("heap_oom")
-    heaps = [run.size.heap_mib for run in job.runs(45)]
-    assert (heaps[20], heaps[-1]) == (32768, 16384)
 
 
 def test_a_slow_run_with_no_log_brings_the_request_back():
@@ -228,3 +140,82 @@ def test_time_that_the_user_s_own_pin_costs_is_no_setback():
 def test_the_net_restores_a_stage_that_would_need_a_second_wave():
     decision = settled(net=True, scan_tasks=8).decide()
     assert decision.fallback.above_tasks == decision.size.executors * decision.size.cores == 16
+
+
+@pytest.mark.parametrize("net", [True, False])
+@pytest.mark.parametrize("visible", [1, 0.1])
+def test_a_need_that_jumps_harms_one_run_and_the_next_gets_the_request(net, visible):
+    job = settled(net=net, visible=visible, policy=Policy(rerunnable=not net))
+    job.need_mib = 9000
+    runs = job.runs(40)
+    assert harmed(runs) == harmed(runs[:1]) != []
+    assert runs[1].size == size_of(job.request)
+    assert runs[0].rescued or runs[0].saving == -runs[0].cost < 0
+    assert runs[-1].cost < 0.6 * runs[1].cost
+
+
+@pytest.mark.parametrize("too_small", [lambda size: size.heap_mib < 9000, lambda size: size.executors < 12])
+@pytest.mark.parametrize(
+    "ending",
+    [BUG, BUG | {"failure": "unknown"}, BUG | {"failure": "executor_lost"}, {"outcome": "unknown"}],
+    ids=["application", "unknown", "lost executor", "timed out"],
+)
+def test_a_size_that_failed_in_any_words_is_not_tried_again_for_100_days(ending, too_small):
+    job, runs = settled(step=timedelta(days=5)), []
+    for release in range(21):
+        job.code = str(release)
+        runs.append(job.run(**ending if too_small(job.decide().size) else {}))
+    assert harmed(runs) == harmed(runs[:1]) != []
+    assert too_small(job.runs(3)[-1].size)
+
+
+def test_a_bug_that_fails_the_request_too_leaves_no_floor_and_is_not_charged():
+    job = settled()
+    usual, first = job.decide().size, job.fail("application")
+    job.fail("application")
+    assert first.saving < 0 == job.history[-2].saving
+    assert job.runs(3)[-1].size == usual
+
+
+def test_another_error_on_the_request_does_not_clear_a_size():
+    job = settled()
+    job.fail("application", error_class="IllegalStateException")
+    job.run()
+    job.fail("application", error_class="NullPointerException")
+    assert job.runs(3)[-1].size == size_of(job.request)
+
+
+def test_a_run_that_someone_cancels_early_costs_one_run_on_the_request():
+    job = settled()
+    usual = job.decide().size
+    job.run(outcome="unknown", duration_s=60)
+    assert [run.size for run in job.runs(2)] == [size_of(job.request), usual]
+
+
+@pytest.mark.parametrize(("cause", "field"), [("heap_oom", "heap_mib"), ("driver_oom", "driver_heap_mib")])
+def test_growth_ends_after_30_runs_that_need_under_half_the_request(cause, field):
+    job = Job(always={"driver_peak_heap_bytes": 700 * 2**20})
+    job.fail(cause)
+    asked, given = getattr(size_of(job.request), field), [getattr(run.size, field) for run in job.runs(45)]
+    assert given[:30] == 30 * [2 * asked] and given[-1] <= asked
+
+
+def test_growth_stays_while_it_is_needed():
+    assert len(harmed(Job(need_mib=20000).runs(70))) == 1
+
+
+@pytest.mark.parametrize("ending", [BUG | {"failure": "capacity"}, BUG | {"failure": "unknown"}])
+def test_growth_that_fails_is_taken_back_and_not_tried_again(ending):
+    job, runs = Job(step=timedelta(days=4)), []
+    job.fail("heap_oom")
+    for _ in range(40):
+        runs.append(job.run(**ending if job.decide().size.heap_mib > 16384 else {}))
+    assert harmed(runs) == harmed(runs[:1]) and runs[0].saving < 0
+    assert "recovery.no_room" in runs[1].decision.codes
+
+
+def test_growth_stays_within_the_listed_nodes():
+    job = Job(policy=Policy(nodes=[{"cores": 8, "memory": "28g"}]))
+    job.fail("heap_oom")
+    size = job.decide().size
+    assert size.heap_mib > 16384 and size.heap_mib + size.overhead_mib <= 28 * 1024

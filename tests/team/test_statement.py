@@ -41,7 +41,7 @@ def assert_sum_of_runs(cli, month, jobs):
 
 
 def resave(stored, **fields):
-    save_run(replace(stored, run=replace(stored.run, **fields)), 400, advise=lambda _: None)
+    save_run(replace(stored, run=replace(stored.run, **fields)), 400)
 
 
 def test_it_is_the_sum_of_its_runs_on_both_sides_of_a_month_s_end(enter, cli):

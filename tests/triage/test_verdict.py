@@ -5,10 +5,12 @@ import copy
 import pytest
 from msgspec.structs import replace
 
+from rightsizer.eventlog.profile import NetReport
 from rightsizer.safety_net.records import Net
+from rightsizer.sizing.assess import is_shrunk
 from rightsizer.spark.causes import CAUSES
 from rightsizer.triage.differences import from_request, from_run, last_good_before
-from rightsizer.triage.verdict import is_shrunk, verdict_on
+from rightsizer.triage.verdict import verdict_on
 from tests.sizing.pretend import Job, settled
 
 READY = Net(state="ready")
@@ -60,19 +62,6 @@ def test_a_good_run_is_healthy_though_it_lost_a_node(job):
     assert [verdict(job, job.run(trouble=trouble)) for trouble in ([], ["executor_lost"])] == ["healthy"] * 2
 
 
-def test_a_rescue_and_lateness_are_the_size_s(job):
-    rescued = job.run(10)
-    assert (rescued.rescued, verdict(job, rescued)) == (True, "sizing")
-    late = replace(SHRUNK.history[-1], late=True, slowdown=0.8)
-    name, reasons = verdict_on(late, [], READY)
-    assert (name, "80% slower" in reasons[1]) == ("sizing", True)
-
-
-def test_a_run_that_fails_after_its_rescue_is_the_size_s_only_if_the_rescue_was_given_up(job):
-    run = replace(job.fail("heap_oom"), rescued=True)
-    assert (verdict(job, run), verdict(job, run, Net())) == ("unclear", "sizing")
-
-
 def test_a_retry_that_fails_on_the_request_clears_the_size(job):
     run = job.fail("heap_oom")
     assert not is_shrunk(job.fail("heap_oom", context={"retry": True}))
@@ -82,17 +71,6 @@ def test_a_retry_that_fails_on_the_request_clears_the_size(job):
 def test_a_kill_among_lost_nodes_is_unclear(job):
     run = job.run(outcome="failed", failure="sigkill", trouble=["sigkill", "executor_lost"])
     assert verdict(job, run) == "unclear"
-
-
-@pytest.mark.parametrize(("cause", "first"), [("unknown", "unclear"), ("application", "job")])
-def test_a_size_is_blamed_once_the_job_fails_only_on_it(job, cause, first):
-    verdicts = []
-    while len(verdicts) < 2:
-        small = job.decide().size.heap_mib <= SHRUNK.history[-1].size.heap_mib * 1.1
-        if (run := job.fail(cause) if small else job.run()).failure:
-            verdicts.append(verdict(job, run))
-        assert len(job.history) < 60
-    assert verdicts == [first, "sizing"]
 
 
 def test_the_plugin_s_fault_is_ours():
@@ -107,3 +85,30 @@ def test_it_says_what_differed(job):
     assert {"new code", "3.0 times the input", "3.0 times the task time"} <= set(from_run(run, good))
     assert f"executors {run.size.executors} in place of 20 (by Rightsizer)" in from_request(run)
     assert (from_run(good, good), from_request(job.history[0])) == ([], [])
+
+
+def test_a_rescue_and_lateness_are_the_size_s(job):
+    rescued = job.run(10)
+    assert (rescued.rescued, verdict(job, rescued)) == (True, "sizing")
+    late = replace(SHRUNK.history[-1], late=True, slowdown=0.8, assessment=None)
+    name, reasons = verdict_on(late, [], READY)
+    assert (name, "80% slower" in reasons[1]) == ("sizing", True)
+
+
+@pytest.mark.parametrize(("given_up", "name"), [(False, "unclear"), (True, "sizing")])
+def test_a_run_that_fails_after_its_rescue_is_the_size_s_only_if_the_rescue_was_given_up(job, given_up, name):
+    reports = [
+        NetReport(time_s=30, what="rescued"),
+        NetReport(time_s=630, what="off", detail="cause=no_room"),
+    ]
+    assert verdict(job, job.fail("heap_oom", reports=reports[: 1 + given_up])) == name
+
+
+@pytest.mark.parametrize("cause", ["unknown", "application"])
+def test_a_new_size_is_blamed_once_the_request_succeeds_whatever_failed_before(cause):
+    job = Job()
+    job.fail(cause), job.runs(3)
+    run = job.fail(cause)
+    assert (is_shrunk(run), verdict(job, run), run.saving) == (True, "unclear", -run.cost)
+    job.run()
+    assert verdict(job, run) == "sizing"

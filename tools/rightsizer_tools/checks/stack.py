@@ -17,7 +17,7 @@ from rightsizer.config.model import Config
 from rightsizer.errors import WorkFailed
 from rightsizer.flow.settings import Layer
 from rightsizer.sizing.evidence.evidence import evidence_for
-from rightsizer.sizing.limits.guards import left_alone
+from rightsizer.sizing.limits.request import left_alone
 from rightsizer_tools.checks.finding import Finding, attempted, some
 from rightsizer_tools.checks.safety_net import platform_findings
 
@@ -116,7 +116,7 @@ def _rivals(summaries: list[JobSummary], config: Config) -> Iterator[Finding]:
         for limit in left_alone(
             evidence_for(run.request, [run], config.policy_for(summary.job), run.context)
         ):
-            jobs[limit.name].append(summary.job)
+            jobs[limit.reason.name].append(summary.job)
     found = [
         Finding("autoscalers", "warning", f"{detail} {some(jobs[name])}.", fix)
         for name, (detail, fix) in _RIVALS.items()

@@ -39,7 +39,7 @@ def command(output: Path | None, minutes: int, target: Target, as_json: bool) ->
     with target.connected_with_sleep() as (config, sleep):
         set_controls("everything", paused=True)
         now = clock.now()
-        sizes = job_sizes(known_jobs(config), config, now)
+        sizes = job_sizes(known_jobs(config), config, now, proven=True)
         schedules = {
             name: {"schedule": job.schedule, "timezone": job.timezone}
             for name, job in config.jobs.items()

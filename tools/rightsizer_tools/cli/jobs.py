@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -10,19 +11,22 @@ from rightsizer import clock
 from rightsizer.aws.store.controls import all_controls
 from rightsizer.aws.store.jobs import Totals
 from rightsizer.config.model import Config
+from rightsizer.execution.next_run import in_words
 from rightsizer.safety_net.records import Net
 from rightsizer.spark.size import describe, size_of
 from rightsizer_tools.checks.finding import some
 from rightsizer_tools.cli.control_output import say, team_option
 from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.control.names import chosen
-from rightsizer_tools.control.nets import FleetNets
+from rightsizer_tools.control.outlook import FleetOutlook
 from rightsizer_tools.control.readiness import Ready, ready_jobs
 from rightsizer_tools.control.roster import Member, roster
 from rightsizer_tools.run_text import result_of, run_document
 from rightsizer_tools.target import Target
 from rightsizer_tools.terminal import json_option, out, print_json, print_table
 from rightsizer_tools.wording import NONE, dollars
+
+_HINTS = 20
 
 
 @click.command()
@@ -39,8 +43,9 @@ def command(pattern: str | None, team: str | None, ready: bool, target: Target, 
     with target.connected() as config:
         members = chosen(roster(config), pattern, team)
         overrides = [each for each in all_controls() if each.described()]
-        fleet_nets = FleetNets(clock.now())
-    nets = {each.name: fleet_nets.of(each.name, each.policy, paused=each.controls.paused) for each in members}
+        fleet = FleetOutlook(config, clock.now())
+        members = [_with_outlook(each, fleet) for each in members]
+    nets = {each.name: fleet.net(each) for each in members}
     if ready:
         found, held_back = ready_jobs(members)
         if as_json:
@@ -53,6 +58,7 @@ def command(pattern: str | None, team: str | None, ready: bool, target: Target, 
         return
     _print_jobs(members)
     _print_by_reason({name: net.reason for name, net in nets.items()})
+    _print_more_saving(members)
     whole_fleet = pattern is None and team is None
     idle = [key for key in config.patterns if not any(fnmatchcase(name, key) for name in nets)]
     if whole_fleet and idle:
@@ -65,6 +71,23 @@ def command(pattern: str | None, team: str | None, ready: bool, target: Target, 
             ("Of", "Override"),
             [(f"{each.scope} {each.name}", ", ".join(each.described())) for each in overrides],
             "* Overrides of the configuration",
+        )
+
+
+def _with_outlook(member: Member, fleet: FleetOutlook) -> Member:
+    summary = member.summary and msgspec.structs.replace(member.summary, **fleet.outlook(member)._asdict())
+    return replace(member, summary=summary)
+
+
+def _print_more_saving(members: Sequence[Member]) -> None:
+    found = [(each, each.more_saving) for member in members if (each := member.summary) and each.more_saving]
+    found.sort(key=lambda pair: -pair[1].per_run * pair[0].runs_a_day)
+    for summary, more in found[:_HINTS]:
+        say(f"{summary.job}: {in_words(more, summary.runs_a_day)}")
+    if found[_HINTS:]:
+        say(
+            f"{len(found) - _HINTS:,} other jobs could save more too. See `rightsizer explain JOB`, or add "
+            f"--json."
         )
 
 
@@ -132,5 +155,7 @@ def _document(member: Member, nets: Mapping[str, Net], config: Config) -> dict[s
         "latest": summary and run_document(summary.latest),
         "advice": summary and summary.advice,
         "advice_without_net": summary and (summary.advice_without_net or summary.advice),
+        "more_saving": summary and summary.more_saving,
+        "to_save_more": summary and in_words(summary.more_saving, summary.runs_a_day),
         "net": {"state": net.state, "reason": net.reason},
     }

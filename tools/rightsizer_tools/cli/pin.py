@@ -6,17 +6,17 @@ from pydantic import ValidationError
 
 from rightsizer import clock
 from rightsizer.aws.store.controls import Controls, controls_for_job, controls_record
-from rightsizer.aws.store.jobs import history_of
+from rightsizer.aws.store.jobs import summary_record
 from rightsizer.config.mistakes import mistakes_in
 from rightsizer.errors import BadInput
-from rightsizer.execution.explain import next_run
+from rightsizer.execution.next_run import next_run
 from rightsizer.sizing.policy import Policy, Resources
 from rightsizer.spark.dimensions import DIMENSIONS
 from rightsizer.spark.size import describe
 from rightsizer_tools.cli.control_output import say
 from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.control.names import check_job
-from rightsizer_tools.control.sizes import job_sizes, policy_in_force, refresh_advice
+from rightsizer_tools.control.sizes import job_sizes, policy_in_force
 from rightsizer_tools.target import Target
 from rightsizer_tools.terminal import json_option, print_json
 
@@ -60,10 +60,9 @@ def command(job: str, clear: bool, target: Target, as_json: bool, **values: obje
             return controls
 
         controls_record("job", job).revise(edit)
-        refresh_advice(job, config, clock.now())
         controls, mode = controls_for_job(job), policy_in_force(job, config).mode
-        sizes, history = job_sizes([job], config, clock.now()), history_of(job)
-        coming = next_run(job, history, clock.now()) if history else None
+        sizes, summary = job_sizes([job], config, clock.now()), summary_record(job).read()
+        coming = next_run(job, summary.latest.run, clock.now()) if summary else None
     if as_json:
         print_json({"job": job, "pins": controls.pins, "mode": mode, "paused": controls.paused})
         return

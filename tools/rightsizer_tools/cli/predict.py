@@ -4,6 +4,7 @@ import click
 from msgspec.structs import replace
 
 from rightsizer.errors import BadInput
+from rightsizer.sizing.estimate import Needs
 from rightsizer.sizing.evidence.evidence import evidence_for, reliable_runs
 from rightsizer.sizing.evidence.input_size import quantity
 from rightsizer.sizing.from_logs import histories, next_context
@@ -45,7 +46,7 @@ def command(logs: tuple[str, ...], executors: int, input_bytes: int | None, as_j
     if usable[-1].uncertainty:
         err.print(printable(f"The prediction is rough: the last run {usable[-1].uncertainty}."))
     evidence = evidence_for(runs[-1].request, runs, Policy(), next_context(runs, input_bytes))
-    expected = evidence.context.input or evidence.expected_input
+    expected = evidence.context.input or Needs(evidence).expected_input
     read = [run.metrics.input for run in usable]
     if input_bytes is not None and not any(each and each.amount and each.source == "log" for each in read):
         raise BadInput(

@@ -7,8 +7,8 @@ import click
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from rightsizer.errors import BadInput
+from rightsizer.sizing.decide import STRATEGIES
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.strategies.strategy import STRATEGIES
 from rightsizer_tools.logs import skipped_option
 
 

@@ -10,12 +10,12 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.execution.explain import Explanation
 from rightsizer.findings.ledger import Recurring
 from rightsizer.safety_net.records import Net
+from rightsizer.sizing.assess import overran
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision
 from rightsizer.spark.causes import CAUSES, MEMORY_FAILURES
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import size_of, within
-from rightsizer.triage.verdict import overran
 from rightsizer_tools.advice import saving_on
 from rightsizer_tools.console.job_charts import requested_size
 from rightsizer_tools.statement.totals import Statement
@@ -38,6 +38,7 @@ class Job:
     """What the next run would get with sizing switched on."""
     advice_without_net: Decision | None = None
     """Where `advice` relies on the safety net, which pasted settings don't have."""
+    to_save_more: str | None = None
     net: Net = field(default_factory=Net)
     overrides: list[str] = field(default_factory=list)
     """What an operator has set over the configuration."""
@@ -129,8 +130,8 @@ class Job:
         waiting = self.advice.bound_by in _WARMING_UP and self.totals.runs <= 2 * self.policy.min_runs
         as_asked = not self.advice.applied and stored.run.size == size_of(stored.run.request)
         if as_asked and not (waiting or stored.run.saving):
-            reasons = [each.removeprefix("It saves nothing: ") for each in self.advice.reasons[:2]]
-            yield f"It saves nothing: {reasons[0][0].lower()}{' '.join(reasons)[1:]}"
+            said = " ".join(filter(None, [*self.advice.reasons[:2], self.to_save_more]))
+            yield said if self.advice.codes[:1] == ["auto.nothing"] else f"It saves nothing. {said}"
 
 
 class Source(Protocol):

@@ -43,7 +43,7 @@ class Chart(NamedTuple):
 
 def requested_size(run: Run) -> Size | None:
     try:
-        return size_of(run.request)
+        return run.requested or size_of(run.request)
     except BadInput:
         return None
 

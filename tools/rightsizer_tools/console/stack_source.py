@@ -7,28 +7,20 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from dateutil.relativedelta import relativedelta
-from msgspec.structs import replace
 
 from rightsizer import clock
-from rightsizer.aws.store.jobs import JobSummary, StoredRun, history_of, runs_of
+from rightsizer.aws.store.jobs import Outlook, StoredRun, history_of, runs_of
 from rightsizer.aws.store.months import month_of
 from rightsizer.aws.store.profiles import load_profile
 from rightsizer.config.model import Config
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.execution.explain import Explanation, explain
-from rightsizer.execution.net import next_net
-from rightsizer.execution.record import next_sizes
+from rightsizer.execution.next_run import Coming, in_words
 from rightsizer.findings.ledger import recurring
 from rightsizer.safety_net.records import Net
-from rightsizer.sizing.evidence.evidence import evidence_for
-from rightsizer.sizing.limits.bounds import bounds, pins
-from rightsizer.sizing.limits.limit import resolve
-from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, RunContext
-from rightsizer.spark.size import within
 from rightsizer_tools.advice import with_cautions
 from rightsizer_tools.console.fleet import Job
-from rightsizer_tools.control.nets import FleetNets
+from rightsizer_tools.control.outlook import FleetOutlook
 from rightsizer_tools.control.roster import Member, member_of, roster
 from rightsizer_tools.statement.totals import Statement, statement
 
@@ -60,23 +52,24 @@ class StackSource(ExitStack):
             self._version = version
 
     def jobs(self) -> list[Job]:
-        nets = FleetNets(clock.now())
-        return [
-            _job(each, nets.of(each.name, each.policy, paused=each.controls.paused))
-            for each in roster(self.config)
-        ]
+        fleet = FleetOutlook(self.config, clock.now())
+        return [_job(each, fleet.net(each), fleet.outlook(each)) for each in roster(self.config)]
 
     def job(self, name: str) -> Job | None:
         member = member_of(name, self.config) if len(name.encode()) < _LONGEST_NAME else None
         if not member or not (member.summary or member.controls.described() or name in self.config.jobs):
             return None
-        job = _job(member, next_net(name, member.policy, clock.now(), paused=member.controls.paused))
-        if not (history := history_of(name)):
+        coming, history, now = Coming.read(name, self.config, member.policy), history_of(name), clock.now()
+        last = member.summary.latest.run if member.summary else None
+        job = _job(
+            member, coming.net(last, now, paused=member.controls.paused), coming.outlook(history, now, last)
+        )
+        if not (history and job.mode == "shadow" and job.latest and job.latest.observed):
             return job
-        advice, without_net = (advise(history) for advise in next_sizes(name, job.policy, clock.now()))
-        if job.mode == "shadow" and job.latest and job.latest.observed:
-            advice, without_net = (each and with_cautions(each, history) for each in (advice, without_net))
-        return dataclasses.replace(job, advice=advice, advice_without_net=without_net)
+        advice, pasted = (
+            each and with_cautions(each, history) for each in (job.advice, job.advice_without_net)
+        )
+        return dataclasses.replace(job, advice=advice, advice_without_net=pasted)
 
     def runs(self, job: str, limit: int | None = None) -> list[StoredRun]:
         return runs_of(job, limit)
@@ -99,7 +92,7 @@ class StackSource(ExitStack):
         self.close()
 
 
-def _job(member: Member, net: Net) -> Job:
+def _job(member: Member, net: Net, outlook: Outlook) -> Job:
     job = Job(
         name=member.name,
         team=member.team,
@@ -115,21 +108,8 @@ def _job(member: Member, net: Net) -> Job:
         runs_a_day=summary.runs_a_day,
         totals=summary.totals,
         latest=summary.latest,
-        advice=_advice(summary, member.policy, net),
-        advice_without_net=summary.advice_without_net,
+        advice=outlook.advice,
+        advice_without_net=outlook.advice_without_net,
+        to_save_more=in_words(outlook.more_saving, summary.runs_a_day),
         findings=recurring(summary.ledger),
     )
-
-
-def _advice(summary: JobSummary, policy: Policy, net: Net) -> Decision | None:
-    """It dates from the job's last run, and its mode, net, pins or bounds may have changed since."""
-    advice, run = summary.advice, summary.latest.run
-    if policy.mode == "apply" and not net.can_restore:
-        advice = summary.advice_without_net or advice
-    if not advice or not any(each.given() for each in (policy.pins, policy.bounds.min, policy.bounds.max)):
-        return advice
-    evidence = evidence_for(run.request, [], policy, RunContext(logical_date=run.started_at))
-    if (size := resolve(advice.size, [*bounds(evidence), *pins(evidence)])) == advice.size:
-        return advice
-    action = "keep" if size == run.size else "shrink" if within(size, run.size) else "grow"
-    return replace(advice, size=size, action=action, applied=size != evidence.asked)

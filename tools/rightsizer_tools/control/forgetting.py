@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from rightsizer.aws.store.jobs import (
     History,
     JobSummary,
+    Outlook,
     StoredRun,
     Totals,
     history_record,
@@ -27,7 +28,7 @@ def forget(job: str, kept_days: int) -> int:
         # The totals go too, since every run that is loaded again adds to them.
         return [
             History(),
-            replace(summary, advice=None, advice_without_net=None, totals=Totals(), ledger=Ledger()),
+            replace(summary, **Outlook()._asdict(), totals=Totals(), ledger=Ledger()),
             Probe(),
         ]
 

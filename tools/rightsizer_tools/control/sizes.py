@@ -6,17 +6,17 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rightsizer.aws.emr.baseline import baseline_of
-from rightsizer.aws.store.jobs import history_of, summary_record
-from rightsizer.config.logical_date import render
+from rightsizer.aws.store.jobs import history_of
 from rightsizer.config.model import Config
-from rightsizer.execution.record import next_sizes
+from rightsizer.execution.next_run import Coming
+from rightsizer.sizing.coming import coming_context
+from rightsizer.sizing.conf import conf_for
 from rightsizer.sizing.decide import decide
+from rightsizer.sizing.evidence.evidence import evidence_for
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import CARRIED
-from rightsizer.spark.size import size_of, within
+from rightsizer.spark.size import within
 from rightsizer_tools.control.roster import member_of
 
 
@@ -34,25 +34,26 @@ def policy_in_force(job: str, config: Config) -> Policy:
     return member_of(job, config).policy
 
 
-def job_sizes(jobs: Iterable[str], config: Config, now: datetime) -> list[JobSize]:
-    """What each job gets when it is not paused, with no safety net, and short of an untried step down."""
-    return [size for job in jobs if (size := _size(job, config, now))]
+def job_sizes(jobs: Iterable[str], config: Config, now: datetime, *, proven: bool = False) -> list[JobSize]:
+    """What to write into each job's request. `proven` allows only sizes that have succeeded."""
+    return [size for job in jobs if (size := _size(job, config, now, proven))]
 
 
-def _size(job: str, config: Config, now: datetime) -> JobSize | None:
-    history = history_of(job)
-    last = next((run.request for run in reversed(history) if not run.context.backfill), None)
-    if written := config.job(job).request:
-        request = baseline_of(render(written, now), lambda _: None, history)
-        request = replace(request, code=last and last.code)
-    elif last:
-        request = last
-    else:
+def _size(job: str, config: Config, now: datetime, proven: bool) -> JobSize | None:
+    history, policy = history_of(job), policy_in_force(job, config)
+    if not (request := Coming.read(job, config, policy).request(history, now)):
         return None
-    context = RunContext(logical_date=now, probe_in_flight=True)
-    decision = decide(request, history, policy_in_force(job, config), context, now)
-    asked = size_of(request)
-    size, conf = (decision.size, decision.conf) if decision.applied else (asked, {})
+    context = replace(coming_context(history, now), probe_in_flight=True, for_person=True)
+    decision, evidence = (
+        decide(request, history, policy, context, now),
+        evidence_for(request, history, policy, context),
+    )
+    asked = evidence.asked
+    size = decision.size if decision.applied else asked
+    succeeded = [asked, *(run.size for run in evidence.same_request if run.succeeded_unaided)]
+    if proven and (decision.probe or not any(within(size, other) for other in succeeded)):
+        size = evidence.last_good if not within(evidence.last_good, asked) else asked
+    conf = conf_for(size, request, asked) if size != asked else {}
     return JobSize(
         job=job,
         requested=asked,
@@ -60,10 +61,3 @@ def _size(job: str, config: Config, now: datetime) -> JobSize | None:
         conf={key: value for key, value in conf.items() if key != CARRIED},
         grown=not within(size, asked),
     )
-
-
-def refresh_advice(job: str, config: Config, now: datetime) -> None:
-    """The fleet's advice is otherwise worked out only when a run is recorded."""
-    if history := history_of(job):
-        advise, without_net = next_sizes(job, policy_in_force(job, config), now)
-        summary_record(job).change(advice=advise(history), advice_without_net=without_net(history))

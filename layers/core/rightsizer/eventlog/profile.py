@@ -152,6 +152,8 @@ class RunProfile(Struct, kw_only=True):
     """What is missing from the log, such as unreadable lines or compacted history."""
     outcome: Outcome
     failure: Cause | None = None
+    error_class: Name | None = None
+    """The innermost class of the exception that failed it. Its message is never kept."""
     trouble: list[Cause] = []
     """Every cause seen, also in a run that recovered."""
     duration_s: Time | None = None

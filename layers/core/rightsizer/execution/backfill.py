@@ -12,7 +12,8 @@ from rightsizer.aws.store.jobs import StoredRun, history_of, run_record
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.execution.net_outcome import with_net_outcome
-from rightsizer.execution.record import advice, record_run, store_run
+from rightsizer.execution.next_run import advice
+from rightsizer.execution.record import record_run, store_run
 from rightsizer.sizing.models.saving import against_request
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Run

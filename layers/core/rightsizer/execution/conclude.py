@@ -11,8 +11,8 @@ from rightsizer.aws.store.controls import controls_for_job
 from rightsizer.aws.store.jobs import history_of, run_record
 from rightsizer.errors import WorkFailed
 from rightsizer.execution.net_outcome import COULD_NOT_START
+from rightsizer.execution.next_run import advice
 from rightsizer.execution.pager import alert_as_written
-from rightsizer.execution.record import advice
 from rightsizer.execution.ticket import Ending, JobFailed, Ticket
 from rightsizer.safety_net.faults import may_run_again
 from rightsizer.sizing.records import Run

@@ -3,32 +3,22 @@
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from rightsizer.aws import deployment
-from rightsizer.aws.store.controls import controls_for_job
-from rightsizer.aws.store.jobs import StoredRun, history_of, summary_record
-from rightsizer.aws.store.policies import policy_given
-from rightsizer.execution.net import next_net
-from rightsizer.execution.record import advice, coming_context
-from rightsizer.sizing.records import Run
+from rightsizer.aws.store.jobs import StoredRun, history_of
+from rightsizer.execution.next_run import NextRun, next_run
+from rightsizer.sizing.records import Blame
 from rightsizer.spark.dimensions import Size
-from rightsizer.spark.size import describe, size_of
+from rightsizer.spark.size import describe
 from rightsizer.triage import differences
-from rightsizer.triage.verdict import MEANINGS, Name, verdict_on
-
-
-class NextRun(Struct, frozen=True):
-    size: Size
-    reasons: list[str]
-    sizing_is_on: bool
+from rightsizer.triage.verdict import MEANINGS, verdict_on
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
     job: str
     run: str
     started_at: datetime
-    verdict: Name
+    verdict: Blame
     reasons: list[str]
     size: Size
     sized_because: list[str]
@@ -53,6 +43,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
             since if self.last_good_run else "No earlier run went well.",
             f"\nNext run: {describe(self.next_run.size)}",
             *(f"Why: {reason}" for reason in self.next_run.reasons[:1]),
+            *filter(None, [self.next_run.to_save_more]),
             *[f"\nTo undo its sizing: {self.undo}"] * self.next_run.sizing_is_on,
         ]
         return "\n".join(lines)
@@ -73,22 +64,6 @@ def explain(stored: StoredRun, now: datetime) -> Explanation:
         differs_from_request=differences.from_request(run),
         last_good_run=good.id if good else None,
         differs_from_last_good_run=differences.from_run(run, good) if good else [],
-        next_run=next_run(job, history or [run], now),
+        next_run=next_run(job, run, now),
         undo=deployment.current().command("pause", job),
     )
-
-
-def next_run(job: str, history: list[Run], now: datetime) -> NextRun:
-    """After any override, if its request is like the last."""
-    summary, controls = summary_record(job).read(), controls_for_job(job)
-    observed = summary is None or summary.latest.observed
-    policy = controls.over(policy_given(job, deployment.current().config, summary, observed=observed))
-    net, request = next_net(job, policy, now, paused=controls.paused), history[-1].request
-    context = replace(coming_context(history, net, now), paused=controls.paused)
-    decision = advice(request, history, policy, context, now)
-    asked, on = size_of(request), policy.mode == "apply" and not controls.paused
-    if decision is None:
-        return NextRun(asked, ["Sizing fails for this job, so the request runs as written."], on)
-    if policy.mode == "shadow" and not controls.paused:
-        return NextRun(asked, ["It is in shadow mode, so the request runs as written."], on)
-    return NextRun(decision.size if decision.applied else asked, decision.reasons, on)

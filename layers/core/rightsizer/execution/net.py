@@ -11,14 +11,16 @@ from rightsizer.aws import deployment
 from rightsizer.aws.emr.clusters import has_lake_formation
 from rightsizer.aws.store.attempts import attempt_record
 from rightsizer.aws.store.nets import net_record, platform_record
+from rightsizer.execution.plugin_settings import net_settings
 from rightsizer.safety_net.readiness import no_net, readiness, with_trial
 from rightsizer.safety_net.records import JobNet, Net, Platform, PlatformState, PluginTrial
-from rightsizer.safety_net.request import net_settings, platform_of, with_plugin
+from rightsizer.safety_net.request import platform_of, with_plugin
 from rightsizer.safety_net.signs import sign_properties
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.spark.job_request import JobRequest, driver_of
 from rightsizer.spark.plugin import JAR
+from rightsizer.spark.stated import Stated
 
 _RECENT = 10
 _LONGEST_PLANNING = timedelta(minutes=10)
@@ -29,6 +31,7 @@ _LONGEST_PARAMETERS = 100_000
 def net_for(
     job: str,
     request: JobRequest,
+    stated: Stated,
     history: Sequence[Run],
     policy: Policy,
     context: RunContext,
@@ -42,7 +45,16 @@ def net_for(
         )
         known = _known(job, platform, history)
         state = platform_record(platform.key).read()
-        net = readiness(known, state, policy, now, paused=context.paused, retry=context.retry)
+        net = readiness(
+            known,
+            state,
+            policy,
+            now,
+            stated=stated,
+            code=context.traits["code"],
+            paused=context.paused,
+            retry=context.retry,
+        )
         if not net.carried:
             return net
         publish(JAR, packaged(JAR))
@@ -56,22 +68,22 @@ def net_for(
 
 
 def net_in_hindsight(
-    job: str, request: JobRequest, history: Sequence[Run], policy: Policy, now: datetime
+    job: str, request: JobRequest, stated: Stated, history: Sequence[Run], policy: Policy, context: RunContext
 ) -> Net:
     """For a run that others started. `policy` is in shadow mode."""
     try:
         platform = platform_for(request, look_up=policy.safety_net)
-        net = readiness(_known(job, platform, history), platform_record(platform.key).read(), policy, now)
+        net = readiness(
+            _known(job, platform, history),
+            platform_record(platform.key).read(),
+            policy,
+            context.logical_date,
+            stated=stated,
+            code=context.traits["code"],
+        )
     except Exception as error:  # nor its record
         return _failed(job, error)
     return replace(net, reason=net.reason.replace("in shadow mode", "on a run that Rightsizer only observed"))
-
-
-def next_net(job: str, policy: Policy, now: datetime, *, paused: bool = False) -> Net:
-    """What the job's next run gets, if its request is like the last."""
-    known = net_record(job).read() or JobNet(job=job)
-    state = platform_record(known.platform.key).read() if known.platform else None
-    return readiness(known, state, policy, now, paused=paused)
 
 
 def relying_on(net: Net, context: RunContext) -> RunContext:
@@ -81,11 +93,7 @@ def relying_on(net: Net, context: RunContext) -> RunContext:
 def with_net(request: JobRequest, net: Net, decision: Decision) -> JobRequest:
     if not net.carried:
         return request
-    fallback, settings = decision.fallback, {}
-    if decision.applied and fallback:
-        settings = net_settings(
-            net, decision.size, fallback.size, fallback.above_tasks, fallback.above_task_s
-        )
+    settings = net_settings(net, decision.size, decision.fallback) if decision.fallback else {}
     return with_plugin(request, jar_uri(), settings)
 
 

@@ -38,7 +38,9 @@ def with_net_outcome(
     net = replace(planned, fault=fault_of(run, profile, job)) if run and planned.carried else planned
     seen = net_run(summary.id, summary.started_at, summary.outcome == "succeeded", net, profile)
     known = net_record(job).revise(
-        lambda known: job_after(known or JobNet(job=job), seen, net.platform, profile)
+        lambda known: job_after(
+            known or JobNet(job=job), seen, net.platform, profile, summary.context.traits.get("code", "")
+        )
     )
     if run and net.carried:
         _learn_platform(run, seen, net, known)

@@ -1,4 +1,4 @@
-"""Noting that a shrunk run has ended badly, for the pager to tell."""
+"""Noting that a resized run has ended badly, for the pager to tell."""
 
 from datetime import datetime, timedelta
 
@@ -9,8 +9,8 @@ from rightsizer.aws.store.notices import notice_record
 from rightsizer.execution.explain import explain
 from rightsizer.execution.record import Recording
 from rightsizer.execution.run_events import record_later
+from rightsizer.sizing.assess import GROWTH_FAILED, is_shrunk, overran
 from rightsizer.triage.incidents import Notice
-from rightsizer.triage.verdict import is_shrunk, overran
 
 _NEWS_FOR = timedelta(days=1)
 
@@ -47,8 +47,12 @@ def _headline(stored: StoredRun) -> str | None:
     run = stored.run
     if stored.net.fault:  # where the job's code never began, it has run again as written
         return "failed with the safety net's plugin" if stored.net.fault == "plugin" else None
-    if stored.forgotten or not is_shrunk(run):
+    if stored.forgotten:
         return None
+    if run.assessment and run.assessment.reason in GROWTH_FAILED:
+        return "went wrong on more than its request, and is back on its request"
+    if not is_shrunk(run):
+        return "needs more memory than it asks for" if run.rescued else None
     if run.outcome == "failed":
         return f"failed ({run.failure})"
     if run.outcome != "succeeded":  # a time-out, and not someone's change of mind

@@ -66,7 +66,7 @@ def sized_request(
     context = with_traits(replace(context, paused=controls.paused), request, version_of, digest_key())
     if controls.paused or policy.mode == "off":
         decision = decide(baseline, history, policy, context, now)
-        net = net_for(job, request, history, policy, context, token, now)
+        net = net_for(job, request, baseline.stated, history, policy, context, token, now)
         return request, Plan(request=baseline, context=context, decision=decision, net=net)
 
     if failed := _failed_with_no_log(job, history, now):
@@ -80,7 +80,7 @@ def sized_request(
     notes = [*flow.notes, *filter(None, [unmeasured])]
     if any(version_of(uri) is None for uri in code_uris(request)):
         notes.append("A new release of its code would go unnoticed. Add the code's bucket to code_buckets.")
-    net = net_for(job, request, history, policy, context, token, now)
+    net = net_for(job, request, baseline.stated, history, policy, context, token, now)
     context = relying_on(net, context)
     decision = decide(baseline, history, policy, context, now)
     if decision.applied and decision.probe and not take_probe(job, token, now):

@@ -2,6 +2,7 @@
 
 import logging
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from rightsizer.aws.s3.code import code_version
 from rightsizer.aws.store.attempts import Attempt, Plan, attempt_with
 from rightsizer.aws.store.controls import controls_for_job
 from rightsizer.aws.store.digest_key import digest_key
-from rightsizer.aws.store.jobs import Advise, StoredRun, history_of, run_record, save_run
+from rightsizer.aws.store.jobs import StoredRun, history_of, run_record, save_run
 from rightsizer.aws.store.policies import configured_policy
 from rightsizer.aws.store.probes import release_probe
 from rightsizer.aws.store.profiles import save_profile
@@ -23,16 +24,16 @@ from rightsizer.config.teams import tagged_team
 from rightsizer.errors import BadInput
 from rightsizer.eventlog.profile import Outcome, RunProfile
 from rightsizer.execution.findings import findings_in
-from rightsizer.execution.net import net_in_hindsight, next_net, relying_on
+from rightsizer.execution.net import net_in_hindsight, relying_on
 from rightsizer.execution.net_outcome import with_net_outcome
-from rightsizer.safety_net.records import Net
+from rightsizer.execution.next_run import Coming, advice
 from rightsizer.safety_net.request import carries_plugin
 from rightsizer.shaping.what_if import hint
+from rightsizer.sizing.assess import revised_by
 from rightsizer.sizing.conf import requested
-from rightsizer.sizing.decide import decide
-from rightsizer.sizing.from_logs import next_context
+from rightsizer.sizing.evidence.history import remembered
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Run, RunContext
+from rightsizer.sizing.records import Run, RunContext
 from rightsizer.sizing.summary import summarise
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.diagnosis import cause_in_state_details
@@ -156,26 +157,16 @@ def _followed(plan: Plan, run: runs.JobRun) -> bool:
 def _in_hindsight(job: str, run: runs.JobRun, before: list[Run], policy: Policy) -> Plan:
     """What Rightsizer would have advised for a run that others started, knowing only the earlier runs."""
     shadow = policy.model_copy(update={"mode": "shadow"})
-    net = net_in_hindsight(job, run, before, shadow, run["createdAt"])
     context = with_traits(RunContext(logical_date=run["createdAt"]), run, _version_of, digest_key())
-    request, context = _request_of(run), relying_on(net, context)
+    request = _request_of(run)
+    net = net_in_hindsight(job, run, request.stated, before, shadow, context)
+    context = relying_on(net, context)
     return Plan(
         request=request,
         context=context,
         decision=advice(request, before, shadow, context, run["createdAt"]),
         net=net,
     )
-
-
-def advice(
-    request: Request, history: list[Run], policy: Policy, context: RunContext, now: datetime
-) -> Decision | None:
-    """None if sizing fails, which must not hold up a run's record or its result."""
-    try:
-        return decide(request, history, policy, context, now)
-    except Exception:
-        logging.getLogger(__name__).exception("Could not advise on a size")
-        return None
 
 
 def _version_of(uri: str) -> str | None:
@@ -199,20 +190,16 @@ def store_run(stored: StoredRun, profile: RunProfile | None, policy: Policy, now
             stored, has_profile=True, log_read=profile.complete, findings=findings_in(profile, policy)
         )
     job, config = stored.job, deployment.current().config
-    sizes = next_sizes(job, policy, now)
-    return Recording(*save_run(stored, config.keep_runs_days, *sizes, mode_open=config.leaves_mode_open(job)))
+    coming = Coming.read(job, config, policy)
 
+    def save(stored: StoredRun) -> Recording:
+        outlook = partial(coming.outlook, now=now)
+        return Recording(
+            *save_run(stored, config.keep_runs_days, outlook, mode_open=config.leaves_mode_open(job))
+        )
 
-def next_sizes(job: str, policy: Policy, now: datetime) -> tuple[Advise, Advise]:
-    """What the next run would get with sizing switched on: as it is, and with no net if it relies on one."""
-    switched_on, net = policy.model_copy(update={"mode": "apply"}), next_net(job, policy, now)
-
-    def on(net: Net) -> Advise:
-        return lambda runs: advice(runs[-1].request, runs, switched_on, coming_context(runs, net, now), now)
-
-    return on(net), on(Net()) if net.can_restore or net.can_rescue else lambda _: None
-
-
-def coming_context(history: list[Run], net: Net, now: datetime) -> RunContext:
-    usual = next_context(history)
-    return relying_on(net, RunContext(logical_date=max(now, usual.logical_date), traits=usual.traits))
+    # First, so that a crash in between leaves this run to be recorded again.
+    for revised in revised_by(stored.run, remembered(history_of(job))):
+        if known := run_record(job, revised.id).read():
+            save(replace(known, run=revised))
+    return save(stored)

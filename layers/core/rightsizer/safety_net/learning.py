@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.safety_net.records import JobNet, Net, NetRun, Platform, PlatformState
+from rightsizer.safety_net.repeatable import releases_after
 from rightsizer.safety_net.wording import why_off
 
 _RUNS_KEPT = 12
@@ -27,7 +28,7 @@ def net_run(
     return replace(
         run,
         has_log=True,
-        ready=any(report.what != "off" for report in profile.reports),
+        ready=any(report.what not in ("off", "cpu") for report in profile.reports),
         off=(off.fact("cause") or "error") if off else None,
     )
 
@@ -54,7 +55,10 @@ def as_it_was(net: Net, run: NetRun) -> Net:
     )
 
 
-def job_after(job: JobNet, run: NetRun, platform: Platform | None, profile: RunProfile | None) -> JobNet:
+def job_after(
+    job: JobNet, run: NetRun, platform: Platform | None, profile: RunProfile | None, code: str
+) -> JobNet:
+    """`code` is the digest of the run's code."""
     known = next((each for each in job.runs if each.id == run.id), None)
     run = known if known and known.has_log and not run.has_log else run
     runs = sorted([*(each for each in job.runs if each.id != run.id), run], key=lambda each: each.started_at)
@@ -66,6 +70,7 @@ def job_after(job: JobNet, run: NetRun, platform: Platform | None, profile: RunP
         job,
         platform=platform if platform and (runs[-1] is run or not job.platform) else job.platform,
         runs=kept[-_RUNS_KEPT:],
+        checked_releases=releases_after(job.checked_releases, code, profile),
         hazards=job.hazards
         | {each: max(run.started_at, job.hazards.get(each, run.started_at)) for each in seen},
     )

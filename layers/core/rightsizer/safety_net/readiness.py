@@ -6,7 +6,9 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from rightsizer.safety_net.records import SWITCHED_OFF_FOR, JobNet, Net, Platform, PlatformState, PluginTrial
+from rightsizer.safety_net.repeatable import RepeatPolicy, may_repeat
 from rightsizer.safety_net.wording import why_off
+from rightsizer.spark.stated import Stated
 
 _LONGEST_TRIAL = timedelta(hours=6)
 """Frees a platform whose turn went to a run that is long, or is never started."""
@@ -19,13 +21,11 @@ _RULED_OUT = {
 }
 
 
-class NetPolicy(Protocol):
+class NetPolicy(RepeatPolicy, Protocol):
     @property
     def mode(self) -> str: ...
     @property
     def safety_net(self) -> bool: ...
-    @property
-    def rerunnable(self) -> bool: ...
 
 
 def readiness(
@@ -34,23 +34,27 @@ def readiness(
     policy: NetPolicy,
     now: datetime,
     *,
+    stated: Stated,
+    code: str,
     paused: bool = False,
     retry: bool = False,
 ) -> Net:
-    """On a platform that isn't proven, the run must also get its turn: see `with_trial`."""
+    """`code` is the digest of the run's code.
+
+    On a platform that isn't proven, the run must also get its turn: see `with_trial`.
+    """
     platform = job.platform
     hazards = {hazard for hazard, seen in job.hazards.items() if now - seen < _HAZARD_KEPT}
     if why := _ruled_out(platform, hazards, state, policy, paused, now):
         return no_net(why, platform)
+    if stated.claims_cap_count:
+        return no_net("it waits to reuse its volume claims, so it could not be given more pods", platform)
 
-    rescues = policy.rerunnable or "outside_effects" not in hazards
-    limits = ""
-    if not rescues:
-        limits = (
-            " Its memory is sized as with no net, since a rescue runs tasks again, and its tasks have effects"
-            " outside Spark. If that is safe, set rerunnable: true."
-        )
-    able = Net(can_restore=True, can_rescue=rescues, platform=platform)
+    repeats = may_repeat(hazards, job.checked_releases, policy, stated, code)
+    limits = f" {repeats.why_not}" if repeats.why_not else ""
+    able = Net(
+        can_restore=True, can_rescue=not repeats.why_not, checks_stages=repeats.by_history, platform=platform
+    )
     if policy.mode != "apply":
         reason = "No safety net in shadow mode. The advice assumes the one that apply mode would attach."
         return replace(able, state="assumed", reason=reason + limits)
@@ -59,7 +63,7 @@ def readiness(
     if not (lacking := _proof_lacking(job, state)):
         return replace(able, state="ready", reason="The safety net is ready." + limits)
     if retry:
-        return no_net("a retry is not the run to try it on", platform)
+        return no_net("this run is a retry, so it doesn't carry the plugin", platform)
     return Net(
         state="proving",
         reason=f"The safety net is on trial, and no size relies on it: {lacking}.",

@@ -29,6 +29,8 @@ class Net(Struct, frozen=True, kw_only=True):
     reason: str = ""
     can_restore: bool = False
     can_rescue: bool = False
+    checks_stages: bool = False
+    """Only the job's past says that its tasks may repeat, so the plugin must watch for code that differs."""
     platform: Platform | None = field(default=None, name="site")
     fault: Fault | None = None
     tried_in_vain: bool = False
@@ -63,6 +65,8 @@ class JobNet(Struct, frozen=True, kw_only=True):
     """The latest that carried the plugin, and the first to go without it after any of them. Oldest first."""
     hazards: dict[str, datetime] = {}
     """When a run last showed each hazard of a profile, or `streaming`."""
+    checked_releases: list[str] = []
+    """Digests of its code's latest releases, whose runs all showed that tasks may repeat."""
 
 
 class PluginTrial(Struct, frozen=True, kw_only=True):

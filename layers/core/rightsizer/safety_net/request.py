@@ -48,24 +48,3 @@ def with_plugin(request: JobRequest, jar_uri: str, settings: dict[str, str]) -> 
         key: ",".join([*entries(own.get(key, "")), ours]) for key, ours in ((JARS, jar_uri), (PLUGINS, CLASS))
     }
     return with_properties(request, lists | settings)
-
-
-def net_settings(
-    net: Net, size: Size, fallback: Size, above_tasks: int | None = None, above_task_s: int | None = None
-) -> dict[str, str]:
-    """What the plugin may give back to a run on `size`. With nothing, it only reports whether it is ready."""
-    numbers: dict[str, int | None] = {}
-    rescue = net.can_rescue and (
-        fallback.heap_mib > size.heap_mib or fallback.overhead_mib > size.overhead_mib
-    )
-    if rescue:
-        numbers |= {"heapMiB": fallback.heap_mib, "overheadMiB": fallback.overhead_mib}
-    if net.can_restore and fallback.executors > size.executors:
-        numbers |= {
-            "executors": fallback.executors,
-            "restoreAboveTasks": above_tasks,
-            "restoreAboveTaskSeconds": above_task_s,
-        }
-    # The plugin switches itself off on a number that isn't positive.
-    settings = {NET + name: str(max(1, int(value))) for name, value in numbers.items() if value is not None}
-    return settings | sign_properties() if rescue else settings

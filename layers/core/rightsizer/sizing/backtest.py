@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rightsizer.sizing.decide import decide
+from rightsizer.sizing.estimate import Needs
 from rightsizer.sizing.evidence.evidence import evidence_for, reliable_runs
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.models.duration import DurationModel
@@ -79,7 +80,7 @@ def _step(run: Run, decision: Decision, history: Sequence[Run], policy: Policy) 
             DurationModel(evidence.reliable, evidence.request, evidence.asked),
             past,
             run.size,
-            evidence.expected_input,
+            Needs(evidence).expected_input,
         )
         if timed
         else None,

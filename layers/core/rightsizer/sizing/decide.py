@@ -1,4 +1,14 @@
-"""The one function that sizes a run: a strategy's choice, within every limit."""
+"""The one function that sizes a run. Sizing has four steps, and this is the last:
+
+1. Parse (`spark/size.py`, `spark/stated.py`): the request becomes a `Request`, with its size.
+2. Assess (`assess.py`): each finished run is told who was to blame, and which size later runs should keep.
+3. Estimate (`estimate.py`): what the remembered runs showed becomes what today's run needs.
+4. Choose: the rules in `limits/` each set a least or a most for some of the size. A strategy picks the best
+   size within them. Where two limits conflict, the stronger wins (`limits/limit.py`).
+
+Every limit carries a reason. A decision lists the codes of those that its size rests on, and `reasons.py`
+has each code's sentence. To find out why a run got its size, search for its codes.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,21 +16,29 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from rightsizer.sizing.assess import shortages
 from rightsizer.sizing.conf import conf_for
-from rightsizer.sizing.constants import MORE_WORK, RECENT_RUNS
+from rightsizer.sizing.constants import RECENT_RUNS
+from rightsizer.sizing.estimate import Needs
 from rightsizer.sizing.evidence.evidence import Evidence, evidence_for, reliable_runs
-from rightsizer.sizing.evidence.setbacks import shortages
-from rightsizer.sizing.limits import bounds, guards, memory, recovery
-from rightsizer.sizing.limits.limit import Kind, Limit, binding, largest, resolve, span
+from rightsizer.sizing.fallback import fallback_for
+from rightsizer.sizing.limits import permissions, recovery
+from rightsizer.sizing.limits.bounds import largest_pod, users_limits
+from rightsizer.sizing.limits.limit import Limit, Strength, binding, fit, resolve, span
+from rightsizer.sizing.limits.memory import memory_floors
+from rightsizer.sizing.limits.request import left_alone
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.prediction import predict
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.reasons import explain
-from rightsizer.sizing.records import Decision, Fallback, Run, RunContext
-from rightsizer.sizing.strategies.strategy import STRATEGIES
-from rightsizer.spark.dimensions import Size
+from rightsizer.sizing.reasons import Reason, because
+from rightsizer.sizing.records import Decision, Run, RunContext
+from rightsizer.sizing.strategies.auto import auto
+from rightsizer.sizing.strategies.ratio import ratio
+from rightsizer.spark.dimensions import DIMENSIONS, Size
 from rightsizer.spark.prices import cost_of
-from rightsizer.spark.size import Request, slots_of, within
+from rightsizer.spark.size import Request, within
+
+STRATEGIES = {"auto": auto, "ratio": ratio}
 
 
 def decide(
@@ -28,110 +46,99 @@ def decide(
 ) -> Decision:
     """`history` is oldest first."""
     evidence = evidence_for(request, history, policy, context)
-    model = DurationModel(evidence.reliable, evidence.request, evidence.asked)
+    asked, needs = evidence.asked, Needs(evidence)
+    model = DurationModel(evidence.reliable, request, asked)
     if context.paused or policy.mode == "off":
-        state = "paused" if context.paused else "off"
-        return _decision(
-            evidence, model, evidence.asked, [f"Sizing is {state}, so the request runs as written."], state
-        )
+        state = because("paused" if context.paused else "off")
+        return _decision(needs, model, asked, [state], state, applied=False)
 
-    outer = [*guards.left_alone(evidence), *bounds.bounds(evidence), *bounds.pins(evidence)]
-    most = span(outer)[1]
-    most = resolve(most, list(bounds.largest_pod(evidence, replace(evidence.asked, heap_mib=most.heap_mib))))
-    limits = [
-        *guards.context(evidence),
-        *recovery.floors(evidence, most),
-        *recovery.safe_harbour(evidence),
-        *outer,
-    ]
-    if cold := guards.cold_start(evidence):
-        wish, reasons = evidence.asked, [cold.reason]
+    ceilings = [*recovery.growth_taken_back(evidence), *left_alone(evidence), *users_limits(evidence)]
+    most = span(ceilings)[1]
+    most = resolve(most, list(largest_pod(evidence, replace(asked, heap_mib=most.heap_mib))))
+    limits = [*permissions.no_experiment(evidence), *recovery.floors(evidence, most)]
+    limits += [*recovery.back_to_request(evidence), *ceilings]
+    if too_soon := permissions.too_soon(evidence):
+        proposed, reasons = asked, [too_soon]
     else:
-        limits[:0] = [
-            *memory.fixed_floors(evidence),
-            *memory.driver_memory(evidence, now),
-            *memory.executor_memory(evidence, span(limits)[0], now),
-            *guards.executor_count(evidence),
-        ]
-        wish, reasons = STRATEGIES[policy.strategy](evidence, model, limits, now)
-        if _trades_for_nothing(resolve(wish, limits), evidence.asked, limits):
-            limits = [limit for limit in limits if limit.kind != Kind.TRADE]
-            wish = replace(wish, heap_mib=evidence.asked.heap_mib, overhead_mib=evidence.asked.overhead_mib)
+        limits = [*memory_floors(needs), *permissions.ways_back(evidence), *limits]
+        proposed, reasons = STRATEGIES[policy.strategy](needs, model, limits, now)
     # The largest pod depends on the whole size, so it is added once there is one.
-    limits += bounds.largest_pod(evidence, resolve(wish, limits))
-    size = resolve(wish, limits)
+    limits += largest_pod(evidence, fit(proposed, limits, asked))
+    size = fit(proposed, limits, asked)
 
-    bound = binding(size, wish if cold else None, limits)
-    bound_by = bound[0].name if bound else cold.name if cold else policy.strategy
-    advice_only = guards.advice_only(evidence, size)
-    decision = _decision(
-        evidence,
-        model,
-        size,
-        explain(evidence, size, reasons, limits, bound, advice_only),
-        bound_by,
-        size != evidence.asked and not advice_only,
+    rests_on = [limit.reason for limit in binding(size, limits) if str(limit.reason)]
+    advice_only = _advice_only(evidence, size)
+    explained = [
+        *_remedies(size, limits),
+        *reasons,
+        *rests_on,
+        *_warnings(evidence, size, limits),
+        *advice_only,
+    ]
+    last_word = reasons[0] if not rests_on or (too_soon and size == asked) else rests_on[0]
+    decision = _decision(needs, model, size, explained, last_word, applied=size != asked and not advice_only)
+    return replace(decision, fallback=fallback_for(needs, size, ceilings, learnt=not too_soon))
+
+
+def _remedies(size: Size, limits: Sequence[Limit]) -> list[Reason]:
+    """The latest answers to trouble. They come first, even where a stronger limit has cut them short."""
+    remedies = [limit for limit in limits if limit.strength == Strength.RECOVERY]
+    pressing = [each for each in remedies if any(getattr(size, key) <= n for key, n in each.at_least.items())]
+    return [limit.reason for limit in (*pressing, *(each for each in remedies if not each.at_least))][:-3:-1]
+
+
+def _warnings(evidence: Evidence, size: Size, limits: Sequence[Limit]) -> list[Reason]:
+    denied = [
+        limit.reason
+        for limit in limits
+        for field, least in limit.at_least.items()
+        if limit.strength in (Strength.NEED, Strength.RECOVERY) and DIMENSIONS[field].unit == "MiB"
+        if getattr(size, field)
+        < (least if limit.strength > Strength.NEED else min(least, getattr(evidence.asked, field)))
+    ]
+    last = evidence.latest
+    unanswered = (
+        [because("last failure", cause=last.failure)]
+        if last and last.failure and not last.assessed.floor
+        else []
     )
-    return replace(decision, fallback=_fallback(evidence, size, outer))
+    return [*unanswered, *([denied[-1], because("may fail")] if denied else [])]
 
 
-def _trades_for_nothing(size: Size, asked: Size, limits: list[Limit]) -> bool:
-    shrinks = size.heap_mib + size.overhead_mib < asked.heap_mib + asked.overhead_mib
-    return not shrinks and any(limit.kind == Kind.TRADE for limit in limits)
+def _advice_only(evidence: Evidence, size: Size) -> list[Reason]:
+    if any(run.usage and run.usage.streaming for run in evidence.history[-3:]):
+        return [because("streaming")]
+    return [because("shadow")] if evidence.policy.mode == "shadow" and size != evidence.asked else []
 
 
 def _decision(
-    evidence: Evidence,
-    model: DurationModel,
-    size: Size,
-    reasons: list[str],
-    bound_by: str,
-    applied: bool = False,
+    needs: Needs, model: DurationModel, size: Size, reasons: list[Reason], last_word: Reason, *, applied: bool
 ) -> Decision:
-    proven = [
-        evidence.asked,
-        *(run.size for run in evidence.same_request if run.outcome == "succeeded" and not run.rescued),
-    ]
+    evidence, sentences = needs.evidence, {str(reason): reason.code for reason in reasons}
+    proven = {evidence.asked, *(run.size for run in evidence.same_request if run.succeeded_unaided)}
     runs = (evidence.reliable or reliable_runs(evidence.history))[-RECENT_RUNS // 2 :]
+    # The prediction is of the size that will run, so that it can be set beside what then happens.
+    will_run = size if applied else evidence.asked
     return Decision(
         action=_action(evidence, size),
         size=size,
         conf=conf_for(size, evidence.request, evidence.asked),
         applied=applied,
-        probe=not any(within(other, size) for other in dict.fromkeys(proven)),
-        reasons=reasons,
-        bound_by=bound_by,
-        # Of the size that will run, so that it can be set beside what then happens.
-        prediction=predict(model, runs, size if applied else evidence.asked, evidence.expected_input)
-        if runs
-        else None,
+        probe=not any(within(other, size) for other in proven),
+        reasons=list(sentences),
+        codes=list(sentences.values()),
+        bound_by=last_word.name,
+        prediction=predict(model, runs, will_run, needs.expected_input) if runs else None,
     )
 
 
 def _action(evidence: Evidence, size: Size) -> Literal["shrink", "grow", "keep"]:
-    before = evidence.history[-1].size if evidence.history else evidence.asked
+    last = evidence.history[-1] if evidence.history else None
+    before = last.size if last else evidence.asked
     if size == before:
         return "keep"
     more_heap = size.heap_mib > before.heap_mib and size.executors >= before.executors
-    relieved = evidence.history and shortages(evidence.history[-1]) and size.cores < before.cores
-    if within(before, size) or more_heap or relieved:
+    if within(before, size) or more_heap or (last and shortages(last) and size.cores < before.cores):
         return "grow"
     rate, old_rate = (cost_of(one, evidence.request, Policy(), 1, one.executors) for one in (size, before))
     return "grow" if rate > old_rate else "shrink"
-
-
-def _fallback(evidence: Evidence, size: Size, outer: list[Limit]) -> Fallback:
-    most = resolve(largest([size, evidence.asked]), outer)
-    most = largest([size, resolve(most, list(bounds.largest_pod(evidence, most)))])
-    runs = [run for run in evidence.planned_for if run.metrics.curve]
-    if not runs:
-        return Fallback(size=most)
-    allowance = MORE_WORK * evidence.growth_beyond(runs)
-    width, slots = max(run.metrics.width for run in runs), slots_of(size, evidence.request)
-    wider = round(allowance * width) + 1
-    return Fallback(
-        size=most,
-        # Where every stage has run in one wave, a single task more can double its time.
-        above_tasks=min(wider, slots) if width <= slots else wider,
-        above_task_s=round(allowance * max(run.metrics.work_s or 0 for run in runs)) + 10 * size.cores,
-    )

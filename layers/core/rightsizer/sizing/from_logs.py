@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
-from itertools import pairwise
-from statistics import median_low
 
 from msgspec.structs import replace
 
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
+from rightsizer.sizing.coming import coming_context
 from rightsizer.sizing.conf import is_sized
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.policy import Policy
@@ -37,10 +35,6 @@ def histories(profiles: Iterable[RunProfile], policy: Policy) -> dict[str, list[
 
 
 def next_context(runs: Sequence[Run], input_bytes: int | None = None) -> RunContext:
-    """The run that follows at the job's usual interval. `input_bytes` is counted as the logs count it."""
-    gaps = [later.started_at - earlier.started_at for earlier, later in pairwise(runs[-15:])]
-    gap = max(median_low(gaps), timedelta(seconds=1)) if gaps else timedelta(days=1)
+    """The run that follows, for a person. `input_bytes` is counted as the logs count it."""
     given = None if input_bytes is None else Input(input_bytes, "log")
-    return RunContext(
-        logical_date=runs[-1].started_at + gap, input=given, traits=runs[-1].context.traits, for_person=True
-    )
+    return replace(coming_context(runs, runs[-1].started_at), input=given, for_person=True)

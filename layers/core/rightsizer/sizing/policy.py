@@ -97,7 +97,9 @@ class Policy(Settings):
     deadline: Seconds | None = None
     """The longest a run may take. It replaces `max_slowdown`."""
     rerunnable: bool = False
-    """The job and its tasks are safe to run twice. It runs again at once after a memory failure."""
+    """The whole job is safe to run twice. Its driver may shrink, and a memory failure reruns it at once."""
+    repeatable_tasks: bool | None = None
+    """Running a task twice does no harm, so memory may shrink. If not set, the job's own runs decide."""
     safety_net: bool = True
     """Carry the driver plugin that gives a shrunk run its memory and executors back when it needs them."""
     shaping: bool = False
@@ -114,7 +116,7 @@ class Policy(Settings):
     fargate: bool = False
     """Pods run on Fargate, which rounds them up to its own shapes."""
     disk: Mebibytes | None = None
-    """Local disk per executor, for shuffle and spill. If not set, use stays near what has succeeded."""
+    """Local disk per executor, for shuffle and spill. If not set, 5 GiB or the most that has fitted."""
     ratio: Ratio = Ratio()
     """Settings of `strategy: ratio`."""
     prices: Prices = Prices()

@@ -1,61 +1,146 @@
-"""A decision in words: one sentence for the person on call, then whatever is new since the last run."""
+"""Why a run gets its size. A reason is a code with values, and its sentence is written here alone.
 
-import re
-from collections.abc import Sequence
-from itertools import takewhile
+A code's first part, up to any dot, is the name that a decision shows as `bound_by`.
+"""
 
-from rightsizer.sizing.evidence.evidence import Evidence
-from rightsizer.sizing.limits.limit import Kind, Limit
+from typing import Any, NamedTuple
+
+from rightsizer.sizing.assess import shortages
+from rightsizer.sizing.records import Run
 from rightsizer.spark.causes import CAUSES
-from rightsizer.spark.dimensions import Size
-from rightsizer.spark.size import describe, within
+from rightsizer.spark.dimensions import DIMENSIONS
+from rightsizer.spark.size import describe
 
-SAVES_NOTHING = "It saves nothing"
-_MAY_FAIL = (
-    "That is less memory than its runs show to be safe, so the run may fail. Raise the request, or the limit "
-    "that holds it back."
-)
+_PROGRESS = "{have} of the {need} successful runs needed"
+_SEEN = "may peak at {mib:,.0f} MiB, going by the run of {day}"
+SENTENCES = {
+    "paused": "Sizing is paused, so the request runs as written.",
+    "off": "Sizing is off, so the request runs as written.",
+    "shadow": "In shadow mode the request runs as written.",
+    "streaming": "This is a streaming job, which gets advice only.",
+    "local mode": "The job ran in local mode, where there are no executors to size.",
+    "edited request": f"The request was edited, so nothing shrinks yet: it has {_PROGRESS}.",
+    "min_runs": f"Nothing shrinks yet: the job has {_PROGRESS}.",
+    "min_runs.uncertain": f"Nothing shrinks yet: the job has {_PROGRESS}. The last run {{why}}, and does "
+    f"not count.",
+    "min_runs.backfills": "Nothing shrinks yet: every run so far was a backfill, and backfills teach "
+    "nothing. "
+    "If they are ordinary runs, start them with backfill: false.",
+    # What may be cut
+    "no restore": "With no safety net to give executors back, it keeps at least half of those that it asks "
+    "for.",
+    "new value": "An argument or setting is new, and no safety net could give executors back, so it gets "
+    "them all.",
+    "no rescue": "The executors keep their memory, since nothing could rescue a run that needed more.",
+    "driver.no_rerun": "",
+    "unseen input": "The input is {growth:.1f}× the most that has run, so the job gets at least its request.",
+    "retry": "A retry gets at least the request and the last size that succeeded.",
+    "backfill": "A backfill tries no size below {size}, which succeeded.",
+    "probe in flight": "Another run is trying a new size, so this one gets at least {size}, which succeeded.",
+    # What its runs needed
+    "peak heap": f"The heap {_SEEN}. It keeps {{margin}}× that, or all of the request if that is less.",
+    "peak heap.outside": f"Memory beside the heap {_SEEN}.",
+    "peak heap.unified": "Joins, sorts and stored data took {mib:,} MiB, and can use only part of the heap.",
+    "no metrics": "No run shows its peak memory, so memory does not shrink. Switch Spark's executor metrics "
+    "on.",
+    "no metrics.outside": "",
+    "smallest heap": "For the {role} to start, {setting} needs {heap} of heap.",
+    "trouble": "In a recent run {cause}, so that memory does not shrink.",
+    "driver": f"The driver {_SEEN}, and keeps twice that.",
+    "driver.unmeasured": "The driver keeps its memory, since the logs don't show all of its peaks.",
+    "driver.not_worth_it": "",
+    "cache": "Cached data needs {mib:,.0f} MiB of storage memory across the executors.",
+    "cache.unmeasured": "The job caches an unmeasured amount of data, so its executors' total heap does not "
+    "shrink.",
+    "disk": "Shuffle and spill have taken {written:,.1f} GiB, and the executors keep room for twice that. "
+    "Each has {each:,.1f} GiB of disk.",
+    "disk.assumed": "Shuffle and spill have taken {written:,.1f} GiB, and the executors keep room for twice "
+    "that. "
+    "No limit is stated, so each is taken to have {each:,.1f} GiB of disk.",
+    "disk.in_memory": "Local directories are in memory, so each pod keeps its room for shuffle and spill.",
+    # After trouble
+    "recovery.request": "{happened}, so this one gets its request.",
+    "recovery.backfill": "An earlier date of the backfill went wrong on less, so this one gets its request.",
+    "recovery.floor": "{happened}, so until {until:%F} it keeps at least {amounts}.",
+    "recovery.growth": "{happened}, so it needs at least {amounts}.",
+    "recovery.fewer_tasks": "Memory is at its bound, so each executor's cores go from {before} to {cores}.",
+    "recovery.no_room": "The run of {day} did not go well on {ran_on}, which is more than its request. So it "
+    "gets no more than its request. If the job needs more, make room for larger pods and raise the request.",
+    "last failure": "The last run failed because {cause}.",
+    "may fail": "That is less memory than its runs show to be safe, so the run may fail. Raise the request, "
+    "or "
+    "the limit that holds it back.",
+    # What others decide
+    "unread template": "Nothing is cut, since the pod template {uri} can't be read and may forbid it.",
+    "jdbc": "The job uses JDBC, so it gets no more tasks at once than it asked for.",
+    "gang": "A gang scheduler reserves room for pods of the request's size, so they keep that size.",
+    "vertical autoscaling": "EMR's vertical autoscaling is on, so executor pods are left to it unless its "
+    "mode is Off.",
+    "set in code": "The job sets {key} to {value} itself, so it is left alone.",
+    "flow budget": "The flow's budget allows {amounts}.",
+    "bounds.min": "The lower bound is {amounts}.",
+    "bounds.max": "The upper bound is {amounts}.",
+    "bounds.default": "The upper bound is {amounts}, twice the request.",
+    "largest pod": "The largest pod has {most}.",
+    "pin": "It is pinned to {amounts}.",
+    # The choice
+    "auto": "{verb} {size}: it is predicted to cost {cost} the request and run {speed}, within {allowed}.",
+    "auto.too_slow": "{verb} {size}: no size within the limits is sure to keep {allowed}. This is the "
+    "closest. "
+    "It costs {cost} the request and runs {speed}.",
+    "auto.nothing": "It saves nothing: no safe size costs less and keeps {allowed}.",
+    "auto.narrow": "The plan can fill only {width} of the request's {slots} task slots.",
+    "auto.slow_heap": "Tasks take about {slower:.0%} longer on {heap} of heap.",
+    "auto.free_memory": "The heap stays at {heap}. Nodes come with at least {gib:g} GiB per core, so less "
+    "would "
+    "save nothing.",
+    "input.given": "Today's input is {amount}.",
+    "input.forecast": "Today's input is forecast at {amount}.",
+    "ratio": "Heap peaked at {peak:,} of {heap:,} MiB over the last {runs} runs{position}: the ratio is "
+    "{ratio:.2f}, "
+    "against a threshold of {threshold:.2f}.",
+    "ratio.unmeasured": "The ratio needs the peak heap of each of the last {runs} runs.",
+    "ratio.gc": "GC took {share:.0%} of task time, over the limit of {limit:.0%}.",
+    "ratio.held": "Less would be too slow, or would not hold its cached data and shuffle.",
+}
+"""An empty sentence is a limit that nearly every job has, and that is not worth a mention."""
 
 
-def explain(
-    evidence: Evidence,
-    size: Size,
-    own: list[str],
-    limits: Sequence[Limit],
-    bound: Sequence[Limit],
-    advice_only: str,
-) -> list[str]:
-    """`own` are the strategy's reasons, its verdict first. `bound` are the limits that the size rests on."""
-    # A remedy that a stronger limit cut short is still the reason for the size, so it comes first.
-    remedies = [limit for limit in limits if limit.kind == Kind.REMEDY and limit.presses_on(size)]
-    unchanged = evidence.latest is not None and evidence.latest.size == size
-    if unchanged and size != evidence.asked and within(size, evidence.asked):  # the setback is old news
-        remedies = []
-    denied = [limit for limit in limits if limit.kind != Kind.PLAIN and limit.lacks_memory(size)]
-    if remedies:  # they are why it saves nothing
-        own = [reason for reason in own if not reason.startswith(SAVES_NOTHING)]
-    lead, *details = [*(limit.reason for limit in remedies[:-3:-1]), *own]
-    # Overhead is too small a part of a pod to be the reason for saving nothing.
-    obstacle = next((limit for limit in bound if limit.at_least.keys() != {"overhead_mib"}), None)
-    if not remedies and size != evidence.asked:
-        verb = "Keep" if unchanged else "Use"
-        lead = _after(f"{verb} {describe(size)}", lead)
-    elif not remedies and obstacle and lead.startswith(SAVES_NOTHING):
-        details.insert(0, lead.replace(SAVES_NOTHING + ":", "Otherwise,"))
-        lead, bound = _after(SAVES_NOTHING, obstacle.reason), [each for each in bound if each != obstacle]
-    details += [limit.reason for limit in (*bound, *denied)]
-    if (last := evidence.latest) and last.failure and not remedies:
-        details.append(f"The last run failed because {CAUSES[last.failure].description} ({last.failure}).")
-    said = takewhile(lambda run: run.decision and run.decision.size == size, reversed(evidence.same_request))
-    old = {_gist(reason) for run in said if run.decision for reason in run.decision.reasons}
-    # A job that saves nothing says why every time.
-    details = [reason for reason in details if size == evidence.asked or _gist(reason) not in old]
-    return list(dict.fromkeys(filter(None, [lead, *details, _MAY_FAIL * bool(denied), advice_only])))
+class Reason(NamedTuple):
+    code: str
+    values: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.code.partition(".")[0]
+
+    def __str__(self) -> str:
+        words = dict(self.values)
+        if run := words.get("run"):
+            words |= {"day": f"{run.started_at:%F}", "ran_on": describe(run.size)}
+            words["happened"] = (
+                f"The run of {run.started_at:%F %R} on {describe(run.size)} {what_went_wrong(run)}"
+            )
+        if amounts := words.get("amounts"):
+            words["amounts"] = " and ".join(DIMENSIONS[field].describe(n) for field, n in amounts.items())
+        if size := words.get("size"):
+            words["size"] = describe(size)
+        if cause := words.get("cause"):
+            words["cause"] = f"{CAUSES[cause].description} ({cause})"
+        return SENTENCES[self.code].format_map(words)
 
 
-def _after(opening: str, sentence: str) -> str:
-    return f"{opening}: {sentence[0].lower()}{sentence[1:]}"
+def because(code: str, **values: Any) -> Reason:
+    return Reason(code, values)
 
 
-def _gist(reason: str) -> str:
-    return re.sub(r"[\d,.]+", "", reason)
+def what_went_wrong(run: Run) -> str:
+    """As in "the run <what went wrong>"."""
+    lacked = [f"{CAUSES[cause].symptom} ({cause})" for cause in shortages(run)[:1]]
+    if lacked or run.rescued:
+        return " and ".join([*lacked, "was rescued"] if run.rescued else lacked)
+    if run.outcome != "succeeded":
+        return f"failed ({run.failure})" if run.failure else "was cancelled or timed out"
+    if run.late:
+        return f"ran {run.slowdown:.0%} slower than the request"
+    return "took far longer than its input explains"

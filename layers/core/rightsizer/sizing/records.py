@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from rightsizer.eventlog.profile import Outcome
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.dimensions import Size
-from rightsizer.spark.size import Request
+from rightsizer.spark.size import Request, size_of
 
 
 class Input(Struct, frozen=True):
@@ -34,7 +34,7 @@ class RunContext(Struct, frozen=True, kw_only=True):
     date_range_days: float | None = None
     """From the first date among the arguments to the last."""
     for_person: bool = False
-    """A person will read the advice and judge it, so it need not wait for a week of runs."""
+    """A person will read the advice and judge it, so it needs no way back, and has wide margins."""
     can_restore: bool = False
     """The safety net is ready to give executors back. In shadow mode: it could be attached."""
     can_rescue: bool = False
@@ -54,6 +54,12 @@ class Fallback(Struct, frozen=True, kw_only=True):
     above_tasks: int | None = None
     """In one stage."""
     above_task_s: int | None = None
+    above_disk_mib: int | None = None
+    """Written by one executor."""
+    larger: Size | None = None
+    """For a run that lacks memory even on `size`."""
+    ungrown: Size | None = None
+    """For a run whose grown pods find no room."""
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -66,10 +72,21 @@ class Decision(Struct, frozen=True, kw_only=True):
     probe: bool = False
     """No run has yet succeeded on so little."""
     reasons: list[str]
+    codes: list[str] = []
+    """Those of the reasons, as `reasons.py` lists them."""
     bound_by: str
     """The constraint that had the last word."""
     prediction: Prediction | None = None
     fallback: Fallback | None = None
+
+
+class MoreSaving(Struct, frozen=True, kw_only=True):
+    """The one change to a job's policy that would let it save more."""
+
+    key: str
+    value: str
+    per_run: float
+    """In dollars, as an estimate."""
 
 
 class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -96,6 +113,7 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Of task time: an estimate from the bytes spilled."""
     disk_mib: int = 0
     """Shuffle and spill, across all executors."""
+    spill_mib: int = 0
     cached_mib: int | None = 0
     """None where data was cached but not measured. Likewise, the peaks below are None if not measured."""
     cache_estimated: bool = False
@@ -125,26 +143,17 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return (self.task_s or self.curve[0][1]) if self.curve else None
 
 
-Figure = Literal["heap", "outside_heap", "driver_heap", "driver_rss", "work", "disk", "cache"]
+Blame = Literal["healthy", "sizing", "job", "cluster", "unclear"]
 
 
-class Peak(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A figure of a run that stood out from the job's other runs, or a size that went wrong."""
-
-    of: Figure | Literal["shortage", "suspect"]
-    """A shortage's error named a resource. A suspect size only failed, or was cancelled."""
-    excess: float = 0
-    """Of a figure, over the usual."""
-    enough: dict[str, int] = {}
-    """After a shortage or a suspicion: what is thought to be enough, by field of `Size`."""
-    heavy: bool = False
-    """Of a suspect: its night was clearly heavier than usual, so ordinary nights can't clear the size."""
-    times: int = 1
-    """How often it has happened in such circumstances. 0 once a later peak stands for it."""
-    ruled_out: list[frozenset[str]] = []
-    """How later runs differed that did not show it. It covers no run that differs in all of one of these."""
-    irrelevant: frozenset[str] = frozenset()
-    """How the runs differed that did show it."""
+class Assessment(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    blame: Blame
+    reason: str
+    """A code. `triage/verdict.py` has its sentence."""
+    floor: dict[str, int] = {}
+    """After trouble: what later runs should keep, by field of `Size`. Above the request, it is growth."""
+    settled_by: str | None = None
+    """The later run on the request that confirmed or revised it."""
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -190,8 +199,36 @@ class Run(Struct, frozen=True, kw_only=True):
     """Clearly slower than the policy allows."""
     slowed: bool = False
     """Below its request, its tasks took far longer than its input explains. The size may be why."""
-    peaks: list[Peak] | None = None
-    """None until it has been compared with the job's other runs."""
+    error_class: str | None = None
+    """Of the exception that failed it, to tell one of the job's own errors from another."""
+    requested: Size | None = None
+    """Of a sized run: its request's size, with the cluster's defaults where the request is silent."""
+    handed_over: bool = False
+    """The safety net moved it to the request's pods as a precaution, with nothing lacking."""
+    rescue_given_up: bool = False
+    """The larger pods never came."""
+    growth_refused: bool = False
+    """Its grown pods never came, so the safety net gave it pods of the request's size."""
+    assessment: Assessment | None = None
+    """None in a record that was stored before runs were assessed."""
+
+    @property
+    def asked(self) -> Size:
+        return (self.requested or size_of(self.request)) if self.sized else self.size
+
+    @property
+    def assessed(self) -> Assessment:
+        """The assessment of a run from a history, where every run has one."""
+        assert self.assessment
+        return self.assessment
+
+    @property
+    def larger_pods_came(self) -> bool:
+        return (self.rescued or self.handed_over) and not self.rescue_given_up
+
+    @property
+    def succeeded_unaided(self) -> bool:
+        return self.outcome == "succeeded" and not (self.rescued or self.handed_over or self.growth_refused)
 
     @property
     def metrics(self) -> Usage:

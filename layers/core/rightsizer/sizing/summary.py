@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from rightsizer.eventlog.profile import Outcome, RunProfile
 from rightsizer.eventlog.released import released_executor_seconds
+from rightsizer.sizing.assess import shortages
 from rightsizer.sizing.conf import is_sized, requested
-from rightsizer.sizing.evidence.setbacks import shortages
+from rightsizer.sizing.evidence.history import requested_size
 from rightsizer.sizing.evidence.usage import executor_seconds, executors_of, ready_after, usage_of
 from rightsizer.sizing.limits.limit import largest
 from rightsizer.sizing.models.saving import against_request
@@ -52,6 +53,7 @@ def summarise(
         size = applied.size if applied else size_of(request)
     failure = _cause(log.failure, failure) if outcome == "failed" else None
     duration_s = log.duration_s if log.complete else elapsed_s or log.duration_s
+    reports = {(str(report.what), report.fact("cause")) for report in log.reports}
     run = Run(
         id=id or "_".join(filter(None, (log.app_id, log.attempt))) or started_at.isoformat(),
         started_at=started_at,
@@ -69,8 +71,13 @@ def summarise(
         trouble=list(dict.fromkeys([*log.trouble, *([failure] if failure else [])])),
         uncertainty=_uncertainty(profile, outcome),
         waited=bool(log.stages) and _waited(log, 1 if is_dynamic(request) else size.executors),
-        rescued=any(report.what == "rescued" for report in log.reports),
-        restored=any(report.what == "restored" for report in log.reports),
+        error_class=log.error_class if failure else None,
+        requested=requested_size(request, history) if sized else None,
+        rescued=any(what in ("rescued", "enlarged") for what, _ in reports),
+        restored=any(what == "restored" for what, _ in reports),
+        handed_over=any(what == "handed_over" and cause != "no_room" for what, cause in reports),
+        rescue_given_up=bool(reports & {("off", "no_room"), ("gave_up", "no_room")}),
+        growth_refused=("handed_over", "no_room") in reports,
         usage=usage_of(profile, size, request) if profile else None,
     )
     if not run.uncertainty and (lacked := shortages(run)):
@@ -85,7 +92,7 @@ def _cost(run: Run, log: RunProfile, policy: Policy) -> float | None:
     held_s = executor_seconds(log) if log.executors else run.duration_s * run.size.executors
     large_s = executor_seconds(replace(log, executors=[each for each in log.executors if each.enlarged]))
     given = run.decision and run.decision.fallback
-    large = given.size if given else largest([run.size, size_of(run.request)])
+    large = given.size if given else largest([run.size, run.asked])
     return cost_of(run.size, run.request, policy, run.duration_s + run.startup_s, held_s - large_s) + cost_of(
         replace(large, cores=run.size.cores), run.request, policy, 0, large_s
     )

@@ -70,3 +70,8 @@ DIMENSIONS = {
         ),
     )
 }
+MEMORY = {
+    role: tuple(row.field for row in DIMENSIONS.values() if (row.role, row.unit) == (role, "MiB"))
+    for role in ("executor", "driver")
+}
+"""By role, the fields that share a pod's memory, with the heap first."""

@@ -75,6 +75,12 @@ def slots_per_executor(cores: int, request: Request) -> int:
     return max(1, cores // count(request.properties, "spark.task.cpus", 1))
 
 
+def cores_are_free(request: Request) -> bool:
+    """No other setting would have to change with the executors' cores."""
+    tied = (f"spark.kubernetes.executor.{kind}.cores" in request.properties for kind in ("request", "limit"))
+    return not any(tied) and count(request.properties, "spark.task.cpus", 1) == 1
+
+
 def extra_mib(request: Request) -> int:
     """An executor pod's memory beyond heap and overhead: off-heap and Python."""
     properties = request.properties

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from rightsizer.sizing.evidence.setbacks import setback_of
+from rightsizer.sizing.assess import went_wrong
 from rightsizer.sizing.records import Run, Usage
 from rightsizer.spark.dimensions import DIMENSIONS, Size
 from rightsizer.spark.size import size_of
@@ -18,14 +18,14 @@ _FIGURES: dict[str, Callable[[Usage], float | None]] = {
 def from_request(run: Run) -> list[str]:
     found = [
         f"{words} (by {'Rightsizer' if run.sized and field not in run.overridden else 'the job itself'})"
-        for field, words in _sizes(run.size, size_of(run.request))
+        for field, words in _sizes(run.size, run.asked if run.sized else size_of(run.request))
     ]
     return found + ["executors handed back during the run (by Rightsizer)"] * bool(run.released_executor_s)
 
 
 def last_good_before(run: Run, history: Sequence[Run]) -> Run | None:
     earlier = (other for other in reversed(history) if other.started_at < run.started_at)
-    return next((other for other in earlier if not setback_of(other)), None)
+    return next((other for other in earlier if not went_wrong(other)), None)
 
 
 def from_run(run: Run, good: Run) -> list[str]:

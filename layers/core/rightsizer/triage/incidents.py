@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rightsizer.triage.verdict import MEANINGS, Name
+from rightsizer.sizing.records import Blame
+from rightsizer.triage.verdict import MEANINGS
 
 INCIDENT_JOBS = 5
 """So many jobs with one verdict, each within `INCIDENT_GAP` of the last, are an incident."""
@@ -28,7 +29,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     cluster: str
     run_id: str
     at: datetime
-    verdict: Name
+    verdict: Blame
     headline: str
     """As in "<job> <headline>"."""
     text: str
@@ -64,8 +65,8 @@ def ripe(notices: Sequence[Notice], now: datetime) -> list[Notice]:
 
 
 def alerts_for(
-    notices: Sequence[Notice], streaks: dict[Name, Streak], undo_all: str
-) -> tuple[list[Alert], dict[Name, Streak]]:
+    notices: Sequence[Notice], streaks: dict[Blame, Streak], undo_all: str
+) -> tuple[list[Alert], dict[Blame, Streak]]:
     """Also gives the streaks as they are afterwards. A run in an incident already announced gets no alert."""
     before, after, news = dict(streaks), dict(streaks), []
     for notice in sorted(notices, key=lambda notice: notice.at):
@@ -87,8 +88,8 @@ def _is_crowd(notices: Sequence[Notice]) -> bool:
     return len({notice.job for notice in notices}) >= INCIDENT_JOBS
 
 
-def _incident(notices: Sequence[Notice], opened: dict[Name, Streak], undo_all: str) -> Alert:
-    jobs: dict[Name, dict[str, Notice | None]] = defaultdict(dict)
+def _incident(notices: Sequence[Notice], opened: dict[Blame, Streak], undo_all: str) -> Alert:
+    jobs: dict[Blame, dict[str, Notice | None]] = defaultdict(dict)
     for name, streak in opened.items():
         jobs[name] |= dict.fromkeys(streak.jobs)
     for notice in notices:
@@ -108,4 +109,4 @@ def _incident(notices: Sequence[Notice], opened: dict[Name, Streak], undo_all: s
         lines.append(f"\nMore runs with the verdict {which} get no alert until an hour passes without one.")
     lines.append(f"\nFor the evidence: rightsizer explain JOB\nTo undo all sizing: {undo_all}")
     total = len({job for each in jobs.values() for job in each})
-    return Alert(f"{total} shrunk jobs ended badly (verdict: {', '.join(verdicts)})", "\n".join(lines))
+    return Alert(f"{total} resized jobs ended badly (verdict: {', '.join(verdicts)})", "\n".join(lines))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,11 +13,10 @@ from rightsizer.findings.ledger import Ledger, entered
 from rightsizer.findings.records import Findings
 from rightsizer.safety_net.records import Net
 from rightsizer.sizing.evidence.history import remember
-from rightsizer.sizing.records import Decision, Run
+from rightsizer.sizing.records import Decision, MoreSaving, Run
 
 _FLEET = "jobs"
 _PACE_RUNS = 25
-Advise = Callable[[list[Run]], Decision | None]
 
 
 class StoredRun(Struct, frozen=True, kw_only=True):
@@ -73,6 +72,15 @@ class History(Struct, frozen=True):
     """Over every run ever recorded, where `runs` is bounded."""
 
 
+class Outlook(NamedTuple):
+    """The fields of a job's summary that are about its next run."""
+
+    advice: Decision | None = None
+    advice_without_net: Decision | None = None
+    more_saving: MoreSaving | None = None
+    advised_under: str = ""
+
+
 class JobSummary(Struct, frozen=True, kw_only=True):
     job: str
     totals: Totals
@@ -81,10 +89,13 @@ class JobSummary(Struct, frozen=True, kw_only=True):
     """What the next run would get, with sizing switched on."""
     advice_without_net: Decision | None = None
     """The size to paste into a request, where `advice` relies on the safety net."""
+    more_saving: MoreSaving | None = None
+    advised_under: str = ""
+    """A digest of the policy, the net and the configured request that the advice was worked out for."""
     team: str | None = None
     """Of the newest run whose tags name one."""
     runs_a_day: float = 1
-    # Release 0.1.0 writes neither of these. Rolled back to, it drops them, and both are then settled afresh.
+    # Release 0.1.0 wrote neither of these.
     summed_after: str | None = None
     """Months after this one have all their runs in their records."""
     keeps_apply: bool | None = None
@@ -129,8 +140,7 @@ def summary_record(job: str) -> Record[JobSummary]:
 def save_run(
     stored: StoredRun,
     kept_days: int,
-    advise: Advise,
-    advise_without_net: Advise = lambda _: None,
+    outlook: Callable[[list[Run]], Outlook] = lambda _: Outlook(),
     *,
     mode_open: bool = False,
 ) -> tuple[StoredRun | None, StoredRun]:
@@ -163,8 +173,7 @@ def save_run(
             job=job,
             totals=totals,
             latest=latest,
-            advice=advise(runs),
-            advice_without_net=advise_without_net(runs),
+            **outlook(runs)._asdict(),
             team=latest.team or (summary.team if summary else None) or stored.team,
             runs_a_day=runs_a_day(runs),
             summed_after=summary.last_unsummed_month if summary else "",

@@ -5,15 +5,15 @@ from datetime import UTC, datetime, timedelta
 from msgspec import Struct
 
 from rightsizer.aws.store.table import Record, listed
+from rightsizer.sizing.records import Blame
 from rightsizer.triage.incidents import Notice, Streak
-from rightsizer.triage.verdict import Name
 
 _UNTOLD = "notices"
 KEPT = timedelta(days=7)
 
 
 class Pager(Struct, frozen=True, kw_only=True):
-    streaks: dict[Name, Streak] = {}
+    streaks: dict[Blame, Streak] = {}
     holder: str = ""
     busy_until: datetime | None = None
     """One sender at a time, or two would tell the same notices."""

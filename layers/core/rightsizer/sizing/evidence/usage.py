@@ -45,6 +45,7 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
         gc_share=round(min(1, (profile.gc_time_ms or 0) / task_ms), 3),
         spill_share=round(_spill_share(profile), 3),
         disk_mib=((profile.shuffle_write_bytes or 0) + (profile.disk_spill_bytes or 0)) // MIB,
+        spill_mib=(profile.disk_spill_bytes or 0) // MIB,
         cached_mib=None if cached is None else cached // MIB,
         cache_estimated=profile.peak_cached_bytes is None and cached is not None,
         evicted=_evicted(profile, executors * storage_mib(size, request)),

@@ -1,68 +1,55 @@
 """The limits that the user set, and the pod that must fit on a node."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from msgspec.structs import asdict
 
 from rightsizer.sizing.evidence.evidence import Evidence
-from rightsizer.sizing.limits.limit import Kind, Limit, Strength, exactly
-from rightsizer.spark.dimensions import DIMENSIONS, SMALLEST_HEAP_MIB, Size
+from rightsizer.sizing.limits.limit import Limit, Strength
+from rightsizer.sizing.reasons import because
+from rightsizer.spark.dimensions import MEMORY, SMALLEST_HEAP_MIB, Size
 from rightsizer.spark.prices import FARGATE_CORES, FARGATE_MIB
 from rightsizer.spark.properties import UNBOUNDED, spelled
 from rightsizer.spark.size import extra_mib
 
 USUAL_POD_MIB = 56 * 1024
 """What fits on a 64 GiB node. A pod that fits nowhere stays pending, which is worse than a failure."""
-_bound = partial(Limit, "bounds", strength=Strength.BOUND, kind=Kind.USER_RANGE)
 
 
-def bounds(evidence: Evidence) -> Iterator[Limit]:
+def users_limits(evidence: Evidence) -> Iterator[Limit]:
     policy = evidence.policy
     if (budget := evidence.context.executor_budget) is not None:
-        budget = max(1, budget)
-        yield Limit(
-            "flow budget",
-            f"The flow's budget allows {budget} executors.",
-            at_most={"executors": budget},
-            strength=Strength.BOUND,
-        )
+        allowed = {"executors": max(1, budget)}
+        yield Limit(because("flow budget", amounts=allowed), {}, allowed, Strength.BOUND)
     least, most = policy.bounds.min.given(), policy.bounds.max.given()
     for field, asked in asdict(evidence.asked).items():
         if field in least:
-            yield _bound(
-                f"The lower bound is {DIMENSIONS[field].describe(least[field])}.", {field: least[field]}
-            )
-        bound = most.get(field, max(min(2 * asked, UNBOUNDED), least.get(field, 0)))
-        if bound != UNBOUNDED:
-            origin = "" if field in most else ", twice the request" if bound == 2 * asked else ""
-            yield _bound(
-                f"The upper bound is {DIMENSIONS[field].describe(bound)}{origin}.",
-                at_most={field: bound},
-            )
+            lower = {field: least[field]}
+            yield Limit(because("bounds.min", amounts=lower), lower, {}, Strength.BOUND)
+        upper = {field: most.get(field, max(2 * asked, least.get(field, 0)))}
+        if upper[field] < UNBOUNDED:
+            code = "bounds.max" if field in most else "bounds.default"
+            yield Limit(because(code, amounts=upper), {}, upper, Strength.BOUND)
     if cores := policy.largest_pod.cores or (FARGATE_CORES if policy.fargate else None):
-        yield Limit(
-            "largest pod",
-            f"The largest pod has {cores} cores.",
-            at_most={"cores": cores},
-            strength=Strength.LARGEST_POD,
-        )
+        yield Limit(because("largest pod", most=f"{cores} cores"), {}, {"cores": cores}, Strength.LARGEST_POD)
+    for field, value in policy.pins.given().items():
+        yield Limit(because("pin", amounts={field: value}), {field: value}, {field: value}, Strength.PIN)
 
 
 def largest_pod(evidence: Evidence, size: Size) -> Iterator[Limit]:
     """Cuts a pod that is too large: first what it has above the request, then heap and overhead alike."""
     policy, pins = evidence.policy, evidence.policy.pins.given()
-    for role, extra in (("", extra_mib(evidence.request)), ("driver_", 0)):
-        fields = (f"{role}heap_mib", f"{role}overhead_mib")
+    usual = (
+        FARGATE_MIB if policy.fargate else max((node.memory for node in policy.nodes), default=USUAL_POD_MIB)
+    )
+    for role, fields in MEMORY.items():
+        extra = extra_mib(evidence.request) if role == "executor" else 0
         wanted = [pins.get(field, getattr(size, field)) for field in fields]
         asked = [getattr(evidence.asked, field) for field in fields]
-        pod = policy.largest_pod.memory or (
-            FARGATE_MIB if policy.fargate else max(USUAL_POD_MIB, sum(asked) + extra)
-        )
-        room = pod - extra
+        pod = policy.largest_pod.memory or (usual if policy.fargate else max(usual, sum(asked) + extra))
+        room, base = pod - extra, list(map(min, wanted, asked))
         if sum(wanted) <= room:
             continue
-        base = list(map(min, wanted, asked))
         if fields[0] in pins or fields[1] in pins:
             heap = wanted[0] if fields[0] in pins else room - wanted[1]
         elif sum(base) <= room:
@@ -72,15 +59,5 @@ def largest_pod(evidence: Evidence, size: Size) -> Iterator[Limit]:
         heap = max(heap, SMALLEST_HEAP_MIB)
         at_most = dict(zip(fields, (heap, max(1, room - heap)), strict=True))
         yield Limit(
-            "largest pod",
-            f"The largest pod has {spelled(pod)} of memory.",
-            at_most=at_most,
-            strength=Strength.LARGEST_POD,
-        )
-
-
-def pins(evidence: Evidence) -> Iterator[Limit]:
-    for field, value in evidence.policy.pins.given().items():
-        yield exactly(
-            {field: value}, "pin", f"It is pinned to {DIMENSIONS[field].describe(value)}.", Strength.PIN
+            because("largest pod", most=f"{spelled(pod)} of memory"), {}, at_most, Strength.LARGEST_POD
         )

@@ -1,159 +1,120 @@
-"""How little memory the evidence allows. It depends on what would catch a run that needs more."""
+"""How little memory the job's peaks allow."""
 
 import math
 from collections.abc import Callable, Iterator
-from datetime import datetime
-from functools import partial
 
 from msgspec.structs import replace
 
-from rightsizer.sizing.constants import (
-    CLOSE_MARGIN,
-    DRIVER_MARGIN,
-    FIRST_WEEK,
-    KEPT_MARGIN,
-    LONG_DRIVER_WORK_S,
-    SMALLEST_DRIVER_MIB,
-    WIDE_MARGIN,
-    WORTH_A_DRIVER,
-)
-from rightsizer.sizing.evidence.evidence import Evidence
-from rightsizer.sizing.limits.limit import Kind, Limit
-from rightsizer.sizing.models.memory import Need, need, rung
+from rightsizer.sizing.constants import CLOSE_MARGIN, ORDINARY_RUNS, WIDE_MARGIN
+from rightsizer.sizing.estimate import Needs
+from rightsizer.sizing.limits.limit import Limit, Strength, values_of
+from rightsizer.sizing.reasons import because
 from rightsizer.spark.causes import CAUSES
-from rightsizer.spark.dimensions import DIMENSIONS, SMALLEST_HEAP_MIB, Size
-from rightsizer.spark.prices import cost_of, paid_for_mib
-from rightsizer.spark.properties import initial_heap_mib, spelled
+from rightsizer.spark.dimensions import MEMORY, SMALLEST_HEAP_MIB
+from rightsizer.spark.prices import cost_of
+from rightsizer.spark.properties import spelled
+from rightsizer.spark.floors import least_heap
 from rightsizer.spark.size import SMALLEST_OVERHEAD_MIB, extra_mib, heap_managing
 
-_peak = partial(Limit, "peak heap", kind=Kind.MEASURED_NEED)
+HEAPS = (
+    *(512, 768, 1024, 1536, 2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168),
+    *(2**power * eighths for power in range(10, 18) for eighths in range(8, 16)),
+)
+"""In MiB. Heaps are rounded up to one of these, so that they don't change with every run."""
+KEPT_MARGIN = 0.85
+"""The share of its margin that a size needs to stay, so that noise in the peaks doesn't move it."""
+DRIVER_MARGIN = 2
+"""A driver's memory is sampled only at heartbeats, and only while a stage runs."""
+SMALLEST_DRIVER_MIB = 2048
+"""Planning a large query or listing many files takes this much, between samples."""
+WORTH_A_DRIVER = 0.05
+"""The share of a run's cost that a smaller driver must save, since a wrong guess wastes the whole attempt."""
+LONG_DRIVER_WORK_S = 60
+"""Longer than a driver's start and stop. A driver that works longer outside stages has unlogged peaks."""
 
 
-def executor_memory(evidence: Evidence, floor: Size, now: datetime) -> Iterator[Limit]:
-    """`floor` is what stronger limits demand anyway."""
-    asked, context = evidence.asked, evidence.context
-    caught = context.can_rescue or evidence.policy.rerunnable
-    heap, outside = need(evidence, "heap"), need(evidence, "outside_heap")
-    if not heap or (not outside and evidence.request.python and not caught):
-        reason = (
-            "No run shows its peak memory, so memory does not shrink. Switch Spark's executor metrics on."
-        )
-        yield _as_asked(evidence, "executor", "no metrics", reason)
+def memory_floors(needs: Needs) -> Iterator[Limit]:
+    evidence, asked = needs.evidence, needs.evidence.asked
+    for role, (field, _) in MEMORY.items():
+        mib, setting = max((SMALLEST_HEAP_MIB, "Spark"), least_heap(evidence.request.properties, role) or (0, ""))
+        reason = because("smallest heap", role=role, heap=spelled(mib), setting=setting)
+        yield Limit(reason, {field: min(mib, getattr(asked, field))})
+    for cause in dict.fromkeys(
+        each for run in evidence.same_request[-ORDINARY_RUNS:] for each in run.trouble
+    ):
+        if fields := CAUSES[cause].holds:
+            yield Limit(because("trouble", cause=cause), values_of(asked, fields))
+    yield from _executor(needs)
+    yield _driver(needs)
+
+
+def _executor(needs: Needs) -> Iterator[Limit]:
+    evidence, asked, good = needs.evidence, needs.evidence.asked, needs.evidence.last_good
+    heap, outside, by_hand = needs.memory("heap"), needs.memory("outside_heap"), evidence.context.for_person
+    if not heap or (by_hand and not outside and evidence.request.python):
+        yield Limit(because("no metrics"), values_of(asked, MEMORY["executor"]))
         return
-    if wait := not context.can_rescue and _wait(evidence, "executor", now, week=not caught):
-        yield wait
-        return
-    margin = CLOSE_MARGIN if caught else WIDE_MARGIN
-    least = _holding(heap.mib * margin, rung, evidence.last_good.heap_mib)
-    gets = f"and it gets at least {margin}× that" if least <= asked.heap_mib else "which leaves none to spare"
-    yield _peak(f"{_seen('Heap', heap)}, {gets}.", {"heap_mib": min(asked.heap_mib, least)})
+    margin = WIDE_MARGIN if by_hand and not evidence.policy.rerunnable else CLOSE_MARGIN
+    least, overhead = _rounded(margin * heap.value, _heap_holding, good.heap_mib), asked.overhead_mib
     if outside:
-        yield _overhead(evidence, outside, margin, max(least, floor.heap_mib))
+        wanted = max(SMALLEST_OVERHEAD_MIB, margin * outside.value - extra_mib(evidence.request))
+        wanted = _rounded(wanted, lambda mib: math.ceil(mib / 128) * 128, good.overhead_mib)
+        # What the overhead can't hold has been living in unused heap, so the heap keeps room for it.
+        overhead = min(wanted, 2 * asked.overhead_mib)
+        floor = {"overhead_mib": overhead} | (
+            {"heap_mib": least + wanted - overhead} if wanted > overhead else {}
+        )
+        yield Limit(
+            because("peak heap.outside", mib=outside.value, run=outside.run), floor, {}, Strength.NEED
+        )
     else:
-        yield Limit("no metrics", "", {"overhead_mib": asked.overhead_mib})
+        yield Limit(because("no metrics.outside"), {"overhead_mib": overhead})
+    reason = because("peak heap", mib=heap.value, run=heap.run, margin=margin)
+    yield Limit(reason, {"heap_mib": min(asked.heap_mib, least)}, {}, Strength.NEED)
     # Spark lends tasks only part of the heap, so a hash join can fail while half of it is free.
     smallest = min(run.size.heap_mib for run in evidence.similar)
     lent = max(run.metrics.unified_mib or 0 for run in evidence.similar if run.size.heap_mib == smallest)
-    if lent and not caught:
-        grown = lent * evidence.growth_beyond(evidence.similar)
-        holding = rung(min(smallest * grown / lent, heap_managing(CLOSE_MARGIN * grown, evidence.request)))
-        reason = f"Joins, sorts and stored data took {lent:,} MiB, and can use only part of the heap."
-        if holding > least:
-            yield _peak(reason, {"heap_mib": min(asked.heap_mib, holding)})
+    if lent and margin == WIDE_MARGIN:
+        growth = evidence.growth_beyond(evidence.similar)
+        mib = min(smallest * growth, heap_managing(CLOSE_MARGIN * lent * growth, evidence.request))
+        floor = {"heap_mib": min(asked.heap_mib, _heap_holding(mib))}
+        yield Limit(because("peak heap.unified", mib=lent), floor, {}, Strength.NEED)
 
 
-def _overhead(evidence: Evidence, outside: Need, margin: float, least_heap: int) -> Limit:
-    asked, reason = evidence.asked, f"{_seen('Memory beside the heap', outside)}."
-    wanted = max(SMALLEST_OVERHEAD_MIB, margin * outside.mib - extra_mib(evidence.request))
-    wanted = _holding(wanted, lambda mib: math.ceil(mib / 128) * 128, evidence.last_good.overhead_mib)
-    if wanted <= asked.overhead_mib:
-        return _peak(reason, {"overhead_mib": wanted})
-    # It has had the unused heap to live in. Overhead takes that over, if the pod can then shrink.
-    pod, free = (
-        asked.heap_mib + asked.overhead_mib,
-        paid_for_mib(asked.cores, evidence.request, evidence.policy),
+def _driver(needs: Needs) -> Limit:
+    evidence, asked = needs.evidence, needs.evidence.asked
+    heap, tree, kept = (
+        needs.memory("driver_heap"),
+        needs.memory("driver_rss"),
+        values_of(asked, MEMORY["driver"]),
     )
-    if pod <= max(least_heap + wanted, free):
-        reason = f"{reason[:-1]}. Overhead alone is too tight for that, so the pod keeps its unused heap."
-        return _as_asked(evidence, "executor", "peak heap", reason)
-    overhead = min(wanted, 2 * asked.overhead_mib)
-    least = {"overhead_mib": overhead, "heap_mib": least_heap + wanted - overhead}
-    return Limit("peak heap", reason, least, {"heap_mib": pod - overhead}, kind=Kind.TRADE)
-
-
-def driver_memory(evidence: Evidence, now: datetime) -> Iterator[Limit]:
-    """Nothing can rescue a driver, so it shrinks only where that is both safe and worth it."""
-    asked, request = evidence.asked, evidence.request
-    yield Limit("driver", "", {"driver_overhead_mib": asked.driver_overhead_mib})
-    heap, tree = need(evidence, "driver_heap"), need(evidence, "driver_rss")
-    least = asked.driver_heap_mib
-    if heap and tree:
-        wanted = max(DRIVER_MARGIN * heap.mib, DRIVER_MARGIN * tree.mib - asked.driver_overhead_mib)
-        least = min(
-            least, _holding(max(wanted, SMALLEST_DRIVER_MIB), rung, evidence.last_good.driver_heap_mib)
-        )
-    size = replace(evidence.last_good, driver_heap_mib=asked.driver_heap_mib)
-    held = min(size.executors, evidence.similar[-1].metrics.mean_executors or size.executors)
-    costs = [
-        cost_of(replace(size, driver_heap_mib=mib), request, evidence.policy, 1, held)
-        for mib in (least, asked.driver_heap_mib)
-    ]
     alone_s = max(
         run.metrics.fixed_s - run.metrics.ready_s - run.metrics.unexplained * (run.duration_s or 0)
         for run in evidence.similar
     )
-    if not (heap and tree) or costs[0] > (1 - WORTH_A_DRIVER) * costs[1]:
-        yield _as_asked(evidence, "driver", "driver", "")
-    elif alone_s > LONG_DRIVER_WORK_S:
-        reason = f"The driver keeps its memory: for {alone_s:,.0f} s outside stages, no peak is logged."
-        yield _as_asked(evidence, "driver", "driver", reason)
-    else:
-        reason = f"{_seen('The driver', tree)}, so its heap gets {spelled(least)}."
-        yield _wait(evidence, "driver", now, week=True) or Limit("driver", reason, {"driver_heap_mib": least})
-
-
-def fixed_floors(evidence: Evidence) -> Iterator[Limit]:
-    yield Limit("smallest heap", "", {"heap_mib": min(SMALLEST_HEAP_MIB, evidence.asked.heap_mib)})
-    for role, field in (("executor", "heap_mib"), ("driver", "driver_heap_mib")):
-        if mib := min(initial_heap_mib(evidence.request.properties, role), getattr(evidence.asked, field)):
-            yield Limit(
-                "-Xms", f"The {role}'s JVM won't start below its -Xms of {spelled(mib)}.", {field: mib}
-            )
-    for cause in dict.fromkeys(
-        cause for run in evidence.same_request[-len(evidence.similar) - 1 :] for cause in run.trouble
-    ):
-        if fields := CAUSES[cause].holds:
-            reason = f"In a recent run {CAUSES[cause].description} ({cause}), so that memory does not shrink."
-            yield Limit("trouble", reason, {field: getattr(evidence.asked, field) for field in fields})
-
-
-def _wait(evidence: Evidence, role: str, now: datetime, *, week: bool) -> Limit | None:
-    """With no net, memory waits until the job's peaks have had their chance to show."""
-    if evidence.changed:
-        reason = (
-            f"The code, an argument or a setting is new, so the {role} gets its requested memory for one run."
+    if not (heap and tree) or alone_s > LONG_DRIVER_WORK_S:
+        return Limit(because("driver.unmeasured"), kept)
+    wanted = max(DRIVER_MARGIN * heap.value, DRIVER_MARGIN * tree.value - asked.driver_overhead_mib)
+    least = _rounded(max(wanted, SMALLEST_DRIVER_MIB), _heap_holding, evidence.last_good.driver_heap_mib)
+    size, held = evidence.last_good, evidence.similar[-1].metrics.mean_executors or math.inf
+    less, more = (
+        cost_of(
+            replace(size, driver_heap_mib=mib),
+            evidence.request,
+            evidence.policy,
+            1,
+            min(size.executors, held),
         )
-        return _as_asked(evidence, role, "changed code", reason)
-    first = evidence.history[0]
-    if (
-        week
-        and not evidence.context.for_person
-        and min(now - first.started_at, 2 * evidence.age(first)) < FIRST_WEEK
-    ):
-        sooner = ", or once a safety net is ready to catch it" * (role == "executor")
-        reason = f"The {role}'s memory shrinks only after a week of runs{sooner}."
-        return _as_asked(evidence, role, "first week", reason)
-    return None
+        for mib in (least, asked.driver_heap_mib)
+    )
+    if less > (1 - WORTH_A_DRIVER) * more:
+        return Limit(because("driver.not_worth_it"), kept)
+    return Limit(because("driver", mib=tree.value, run=tree.run), kept | {"driver_heap_mib": least})
 
 
-def _as_asked(evidence: Evidence, role: str, name: str, reason: str) -> Limit:
-    fields = [row.field for row in DIMENSIONS.values() if (row.role, row.unit) == (role, "MiB")]
-    return Limit(name, reason, {field: getattr(evidence.asked, field) for field in fields})
+def _heap_holding(mib: float) -> int:
+    return next((heap for heap in HEAPS if heap >= mib), math.ceil(mib))
 
 
-def _holding(mib: float, rounded: Callable[[float], int], proven: int) -> int:
-    return proven if KEPT_MARGIN * mib <= proven < rounded(mib) else rounded(mib)
-
-
-def _seen(what: str, peak: Need) -> str:
-    return f"{what} may peak at {peak.mib:,.0f} MiB, going by the run of {peak.run.started_at:%Y-%m-%d}"
+def _rounded(mib: float, round_up: Callable[[float], int], proven: int) -> int:
+    return proven if KEPT_MARGIN * mib <= proven < round_up(mib) else round_up(mib)

@@ -1,0 +1,147 @@
+"""What a job's next run gets. Every view asks here, and this asks `decide`, as Plan does."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rightsizer.aws import deployment
+from rightsizer.aws.emr.baseline import baseline_of
+from rightsizer.aws.store.controls import controls_for_job
+from rightsizer.aws.store.jobs import JobSummary, Outlook, history_of, summary_record
+from rightsizer.aws.store.nets import net_record, platform_record
+from rightsizer.aws.store.policies import policy_given
+from rightsizer.config.logical_date import render
+from rightsizer.config.model import Config
+from rightsizer.execution.net import relying_on
+from rightsizer.safety_net.readiness import readiness
+from rightsizer.safety_net.records import JobNet, Net, PlatformState
+from rightsizer.sizing.coming import coming_context, regular_runs
+from rightsizer.sizing.decide import decide
+from rightsizer.sizing.more_saving import more_saving
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.records import Decision, MoreSaving, Run, RunContext
+from rightsizer.spark.dimensions import Size
+from rightsizer.spark.job_request import JobRequest
+from rightsizer.spark.size import Request, size_of
+
+DAYS_A_MONTH = 30
+_IF_SO = {
+    "repeatable_tasks": "If running one of its tasks twice does no harm",
+    "rerunnable": "If the whole job is safe to run twice",
+    "disk": "If each executor has that much disk",
+    "max_slowdown": "If it may take longer",
+    "safety_net": "If it may carry the plugin",
+}
+
+
+class NextRun(Struct, frozen=True):
+    size: Size
+    reasons: list[str]
+    sizing_is_on: bool
+    more_saving: MoreSaving | None = None
+    to_save_more: str | None = None
+
+
+@dataclass(frozen=True)
+class Coming:
+    """All that a job's next size depends on, besides its history."""
+
+    policy: Policy
+    """With any overrides."""
+    written: JobRequest | None
+    """Its request in the configuration. Without one, the next request is taken to be like the last."""
+    known: JobNet
+    platform: PlatformState | None
+
+    @classmethod
+    def read(cls, job: str, config: Config, policy: Policy) -> "Coming":
+        known = net_record(job).read() or JobNet(job=job)
+        platform = platform_record(known.platform.key).read() if known.platform else None
+        return cls(policy, config.job(job).request, known, platform)
+
+    def net(self, last: Run | None, now: datetime, *, paused: bool = False) -> Net:
+        """If its code and what its request states are like the last run's."""
+        stated = (last.request if last else Request(properties={})).stated
+        code = last.context.traits.get("code", "") if last else ""
+        return readiness(self.known, self.platform, self.policy, now, stated=stated, code=code, paused=paused)
+
+    def request(self, history: list[Run], now: datetime, last: Run | None = None) -> Request | None:
+        """`last` stands in for a history that was forgotten."""
+        last = regular_runs(history)[-1] if history else last
+        if not self.written:
+            return last.request if last else None
+        written = baseline_of(render(self.written, now), lambda _: None, history)
+        return replace(last.request, properties=written.properties) if last else written
+
+    def outlook(self, history: list[Run], now: datetime, last: Run | None = None) -> Outlook:
+        """With sizing switched on."""
+        if not (request := self.request(history, now, last)):
+            return Outlook()
+        net = self.net(regular_runs(history)[-1] if history else last, now)
+        policy, bare = self.policy.model_copy(update={"mode": "apply"}), coming_context(history, now)
+        context = relying_on(net, bare)
+        decision = advice(request, history, policy, context, now)
+        return Outlook(
+            decision,
+            advice(request, history, policy, replace(bare, for_person=True), now),
+            more_saving(decision, request, history, policy, context, now) if decision else None,
+            self._digest(net),
+        )
+
+    def current(self, summary: JobSummary, now: datetime) -> Outlook:
+        """The summary's own outlook where it still holds, so that a fleet's view reads few histories."""
+        if summary.advised_under == self._digest(self.net(summary.latest.run, now)):
+            return Outlook(
+                summary.advice, summary.advice_without_net, summary.more_saving, summary.advised_under
+            )
+        return self.outlook(history_of(summary.job), now, summary.latest.run)
+
+    def _digest(self, net: Net) -> str:
+        sizes = self.written and baseline_of(self.written, lambda _: None).properties
+        facts = msgspec.json.encode(
+            [self.policy.model_dump_json(exclude={"mode"}), net.can_restore, net.can_rescue, sizes]
+        )
+        return hashlib.sha256(facts).hexdigest()[:12]
+
+
+def advice(
+    request: Request, history: list[Run], policy: Policy, context: RunContext, now: datetime
+) -> Decision | None:
+    """None if sizing fails, which must not hold up a run's record or its result."""
+    try:
+        return decide(request, history, policy, context, now)
+    except Exception:
+        logging.getLogger(__name__).exception("Could not advise on a size")
+        return None
+
+
+def next_run(job: str, last: Run, now: datetime) -> NextRun:
+    """After any override. `last` stands in for a history that was forgotten."""
+    config, summary, controls = deployment.current().config, summary_record(job).read(), controls_for_job(job)
+    policy = controls.over(
+        policy_given(job, config, summary, observed=not summary or summary.latest.observed)
+    )
+    coming, history = Coming.read(job, config, policy), history_of(job)
+    decision, _, more, _ = coming.outlook(history, now, last)
+    asked = size_of(coming.request(history, now, last) or last.request)
+    words = in_words(more, summary.runs_a_day if summary else 1)
+    if controls.paused or policy.mode != "apply":
+        state = "paused" if controls.paused else "off" if policy.mode == "off" else "in shadow mode"
+        return NextRun(asked, [f"Sizing is {state}, so the request runs as written."], False, more, words)
+    if decision is None:
+        return NextRun(asked, ["Sizing fails for this job, so the request runs as written."], True)
+    follows = "streaming" not in decision.codes
+    return NextRun(decision.size if follows else asked, decision.reasons, True, more, words)
+
+
+def in_words(more: MoreSaving | None, runs_a_day: float) -> str | None:
+    if not more:
+        return None
+    monthly = more.per_run * runs_a_day * DAYS_A_MONTH
+    worth = f"${monthly:,.0f}" if monthly >= 10 else f"${monthly:.2f}"
+    return f"{_IF_SO[more.key]}, set {more.key}: {more.value} to save about {worth} more a month."

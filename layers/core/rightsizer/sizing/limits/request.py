@@ -1,0 +1,39 @@
+"""What the request itself fixes, or leaves to something other than Rightsizer."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from rightsizer.sizing.evidence.evidence import Evidence
+from rightsizer.sizing.limits.limit import Limit, Strength, values_of
+from rightsizer.sizing.reasons import Reason, because
+from rightsizer.spark.dimensions import DIMENSIONS, MEMORY
+from rightsizer.spark.properties import local_dirs_in_memory
+from rightsizer.spark.size import keys_of
+
+_POD = ("cores", *MEMORY["executor"])
+
+
+def left_alone(evidence: Evidence) -> Iterator[Limit]:
+    asked, request, stated = evidence.asked, evidence.request, evidence.request.stated
+    if stated.unread_templates:  # it may limit the disk, or reserve a gang
+        yield Limit(because("unread template", uri=stated.unread_templates[0]), asdict(asked))
+    if local_dirs_in_memory(request.properties):
+        yield Limit(because("disk.in_memory"), values_of(asked, MEMORY["executor"]))
+    if any(run.usage and run.usage.jdbc for run in evidence.history[-10:]):
+        yield Limit(because("jdbc"), {}, values_of(asked, ("executors", "cores")), Strength.DECIDED_ELSEWHERE)
+    if stated.gang:
+        yield _fixed(because("gang"), values_of(asked, (*_POD, *MEMORY["driver"])))
+    scaling = {
+        key.rpartition("/")[2]: value.lower() for key, value in request.properties.items() if "/" in key
+    }
+    if scaling.get("dynamic.sizing") == "true" and scaling.get("dynamic.sizing.mode") != "off":
+        yield _fixed(because("vertical autoscaling"), values_of(asked, _POD))
+    in_code = {field: getattr(run.size, field) for run in evidence.same_request for field in run.overridden}
+    for field, value in in_code.items():
+        reason = because("set in code", key=keys_of(request)[field], value=DIMENSIONS[field].spell(value))
+        yield _fixed(reason, {field: value})
+
+
+def _fixed(reason: Reason, values: dict[str, int]) -> Limit:
+    return Limit(reason, values, values, Strength.DECIDED_ELSEWHERE)
