@@ -111,6 +111,11 @@ def test_a_job_that_is_off_by_name_stays_off_when_its_team_is_switched_on(deploy
     cli("mode", "--team", "risk", "apply")
     assert state() == (["apply", "apply"], [True, True])
 
+    cli("mode", "--team", "risk", "configured")
+    configure(stack, off, defaults=PINNED | {"mode": "off"})
+    cli("mode", "--team", "risk", "apply")
+    assert state() == only_the_other
+
 
 def test_a_mistyped_pattern_team_or_month_changes_nothing(teams, cli):
     for words, message in (

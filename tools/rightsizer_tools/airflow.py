@@ -97,9 +97,6 @@ class EmrContainerOperator(emr.EmrContainerOperator):  # type: ignore[misc]
                 raise
         return self._execute_as_written(context)
 
-    # Airflow's database holds this name for a task that the first release deferred.
-    complete_changed_run = emr.EmrContainerOperator.execute_complete
-
     def _never_started(self, run_id: str | None) -> bool:
         if run_id is None:
             return False

@@ -76,6 +76,8 @@ def _expanded(document: dict[str, Any], source: str) -> dict[str, Any]:
     """With each named job's keys in full, and the patterns apart."""
     if "patterns" in document:
         _refuse(["patterns: write patterns under `jobs:`, among the names"], source)
+    if "off_by_name" in document:
+        _refuse(["off_by_name: write `policy: {mode: off}` under the job's name"], source)
     if "extends" in document:
         _refuse(["extends: only a file can extend another"], source)
     if not isinstance(entries := document.get("jobs"), dict):
@@ -101,7 +103,16 @@ def _expanded(document: dict[str, Any], source: str) -> dict[str, Any]:
         return layered(defaults, *(under[key] for key in matching(patterns, str(name))), job)
 
     jobs = {name: in_full(name, job) for name, job in named.items()}
-    return document | {"jobs": jobs} | ({"patterns": policies} if patterns else {})
+    derived = {
+        "patterns": policies,
+        "off_by_name": [str(name) for name, job in named.items() if _says_off(job)],
+    }
+    return document | {"jobs": jobs} | {key: value for key, value in derived.items() if value}
+
+
+def _says_off(job: Any) -> bool:
+    policy = job.get("policy") if isinstance(job, dict) else None
+    return isinstance(policy, dict) and str(policy.get("mode")).strip().lower() in ("off", "false")
 
 
 def _validated(model: type[Model], document: dict[str, Any], source: str) -> Model:

@@ -103,6 +103,8 @@ class Config(Settings):
     """By name, or by [a pattern](rolling-out.md#patterns-and-teams) such as `risk.*`."""
     patterns: dict[str, dict[str, Any]] = Field({}, json_schema_extra={"derived": True})
     """The patterns under `jobs`, with only the keys that each gives. `jobs` here holds names alone."""
+    off_by_name: list[str] = Field([], json_schema_extra={"derived": True})
+    """The jobs whose own entry says `mode: off`. Their policies don't show it where the defaults do too."""
     flows: dict[Annotated[str, text_like(r"[\w-]{1,40}", "up to 40 letters, digits, _ and -")], Flow] = {}
     """By name."""
 

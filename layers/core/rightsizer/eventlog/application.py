@@ -229,6 +229,7 @@ class Application:
             damage=damage,
             outcome=outcome,
             failure=failure,
+            error_class=actions.error_class if failure else None,
             trouble=by_gravity(trouble),
             duration_s=timeline.duration_s,
             properties=properties | self.set_at_run_time,

@@ -14,6 +14,7 @@ from rightsizer.spark.diagnosis import cause_of_driver_exception, cause_of_excep
 
 _CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled|.{0,200}InterruptedException")
 _SHUT_DOWN = re.compile(r"SparkContext (was|has been) shut ?down|stopped SparkContext")
+_ERROR_CLASS = re.compile(r"\b([A-Z]\w{0,80}(?:Exception|Error))(?=:|$)", re.MULTILINE)
 _EXITS: dict[int, Cause] = {
     1: "application",
     11: "executor_lost",
@@ -42,6 +43,8 @@ class Actions:
         """Whether each SQL execution ended without an error."""
         self._failure: Cause | None = None
         """The last failure, unless the program went on from it."""
+        self.error_class: str | None = None
+        """Of the last failure: the innermost exception, which a chain of causes names last."""
         self._passed_array_limit = False
         self._failed_query: int | None = None
         self._job_failed = False
@@ -93,6 +96,8 @@ class Actions:
         elif not in_job and self._job_failed and self._failure:
             # A query that fails because its job did may put it more vaguely.
             cause = self._failure
+        if in_job or not self._job_failed:
+            self.error_class = [None, *_ERROR_CLASS.findall(message)][-1]
         self._failure, self._failed_query = cause, query
         self._job_failed |= in_job
         self._passed_array_limit |= passes_array_limit(message)

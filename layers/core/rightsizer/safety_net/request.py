@@ -5,9 +5,7 @@ import re
 from collections.abc import Collection
 
 from rightsizer.safety_net.obstacles import obstacle_in
-from rightsizer.safety_net.records import Net, Platform
-from rightsizer.safety_net.signs import sign_properties
-from rightsizer.spark.dimensions import Size
+from rightsizer.safety_net.records import Platform
 from rightsizer.spark.job_request import (
     JobRequest,
     hidden_settings,
@@ -15,7 +13,7 @@ from rightsizer.spark.job_request import (
     with_properties,
 )
 from rightsizer.spark.parsed import Parsed
-from rightsizer.spark.plugin import CLASS, JARS, NET, PLUGINS, entries, without_plugin
+from rightsizer.spark.plugin import CLASS, JARS, PLUGINS, entries, without_plugin
 
 _IMAGES = [f"spark.kubernetes.{role}container.image" for role in ("", "driver.", "executor.")]
 

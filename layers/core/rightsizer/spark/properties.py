@@ -60,6 +60,12 @@ def heap_options(java_options: str) -> dict[str, str]:
     return {option: sizes[-1] for option, sizes in found if sizes}
 
 
+def initial_heap_mib(properties: Mapping[str, str], role: str) -> int:
+    """The JVM's -Xms, or 0."""
+    given = (properties.get(f"spark.{role}.{kind}JavaOptions", "") for kind in ("default", "extra"))
+    return memory(heap_options(" ".join(given)), "-Xms", 0, bare="b")
+
+
 def carried(properties: Mapping[str, str]) -> dict[str, str]:
     """What a sized run says of its request. An empty value stands for a property that was not set."""
     pairs = (pair.partition("=") for pair in properties.get(CARRIED, "").split(","))

@@ -50,7 +50,7 @@ class Controls(Struct, frozen=True, kw_only=True):
 
 
 def is_off_by_name(job: str, config: Config) -> bool:
-    return config.job(job).policy.mode == "off" and config.unnamed_job(job).policy.mode != "off"
+    return job in config.off_by_name
 
 
 def controls_record(scope: Scope, name: str = "") -> Record[Controls]:

@@ -11,9 +11,9 @@ from rightsizer.sizing.limits.limit import Limit, Strength, values_of
 from rightsizer.sizing.reasons import because
 from rightsizer.spark.causes import CAUSES
 from rightsizer.spark.dimensions import MEMORY, SMALLEST_HEAP_MIB
+from rightsizer.spark.floors import least_heap
 from rightsizer.spark.prices import cost_of
 from rightsizer.spark.properties import spelled
-from rightsizer.spark.floors import least_heap
 from rightsizer.spark.size import SMALLEST_OVERHEAD_MIB, extra_mib, heap_managing
 
 HEAPS = (
@@ -36,7 +36,9 @@ LONG_DRIVER_WORK_S = 60
 def memory_floors(needs: Needs) -> Iterator[Limit]:
     evidence, asked = needs.evidence, needs.evidence.asked
     for role, (field, _) in MEMORY.items():
-        mib, setting = max((SMALLEST_HEAP_MIB, "Spark"), least_heap(evidence.request.properties, role) or (0, ""))
+        mib, setting = max(
+            (SMALLEST_HEAP_MIB, "Spark"), least_heap(evidence.request.properties, role) or (0, "")
+        )
         reason = because("smallest heap", role=role, heap=spelled(mib), setting=setting)
         yield Limit(reason, {field: min(mib, getattr(asked, field))})
     for cause in dict.fromkeys(
