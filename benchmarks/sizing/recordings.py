@@ -104,7 +104,7 @@ class ReplayedJob:
         return request_of(size)
 
     def context(self, day: int) -> RunContext:
-        return RunContext(logical_date=FIRST_DAY + timedelta(days=day), input=self.input)
+        return RunContext(logical_date=FIRST_DAY + timedelta(days=day), input=self.input, for_person=True)
 
     def run(self, day: int, size: Size, properties: dict[str, str]) -> RunProfile:
         assert (size.executors, size.cores) == (1, CORES), "only the heap was recorded"

@@ -48,7 +48,7 @@ def test_fitted_times_lose_the_machines_speed_and_keep_the_heaps_effect():
 
 
 @pytest.mark.parametrize("name", TUNING_JOBS + HELD_OUT_JOBS)
-def test_the_default_policy_shrinks_from_8_gib_without_a_failure_in_any_order_of_repeats(name):
+def test_advice_for_a_person_shrinks_from_8_gib_without_a_failure_in_any_order_of_repeats(name):
     job, shuffler = ReplayedJob(name, days=10), random.Random(0)
     for _ in range(5):
         descent = descend(job, rerunnable=False)

@@ -124,7 +124,7 @@ def test_a_job_that_must_not_carry_it_says_why(deploy, keys, why):
     run, stored = night(deploy(with_net(JOIN), **keys))
     assert not carries_plugin(run)
     assert why in stored.net.reason
-    assert stored.run.context.can_rescue == (why == "shadow mode")
+    assert stored.run.context.can_restore == (why == "shadow mode")
 
 
 def test_a_pause_a_secured_cluster_and_a_strange_role_rule_it_out(deploy):
@@ -145,7 +145,7 @@ def test_a_pause_a_secured_cluster_and_a_strange_role_rule_it_out(deploy):
 def test_tasks_with_outside_effects_are_rescued_only_if_the_job_is_rerunnable(deploy, rerunnable):
     run, stored = night(deploy(with_net(JOIN, more=[JDBC_WRITE]), policy={"rerunnable": rerunnable}), 4)
     assert (stored.run.context.can_restore, stored.run.context.can_rescue) == (True, rerunnable)
-    assert ("heapMiB" in settings(run), "rerunnable" in stored.net.reason) == (rerunnable, not rerunnable)
+    assert ("heapMiB" in settings(run), "repeatable_tasks" in stored.net.reason) == (rerunnable, not rerunnable)
 
 
 @pytest.mark.parametrize(

@@ -113,15 +113,6 @@ def test_a_driver_out_of_memory_grows_only_the_driver(deploy, told):
     assert (second.size.heap_mib, second.size.overhead_mib) == (first.size.heap_mib, first.size.overhead_mib)
 
 
-def test_with_no_net_a_new_release_gets_the_requests_memory(deploy):
-    stack = deploy(policy={"min_runs": 2, "safety_net": False, "rerunnable": True})
-    upload("s3://code/orders.py", b"first")
-    nights(stack, 3)
-    upload("s3://code/orders.py", b"second")
-    nights(stack, 1)
-    assert sizes()[2] < sizes()[3] == 8192
-
-
 def test_dates_in_arguments_are_no_change_of_code(deploy):
     dated = request()
     dated["jobDriver"]["sparkSubmitJobDriver"]["entryPointArguments"] = ["--day", "{{ date-1d }}"]

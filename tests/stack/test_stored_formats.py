@@ -69,8 +69,12 @@ def store(item, version=1):
 
 
 def holds(read, stored):
-    """Everything that was stored is still there. What was read may have more fields."""
+    """Everything that was stored is still there. What was read may have more fields.
+
+    A run's `peaks` only marked which of its stored figures stood out. That is now worked out on reading.
+    """
     if isinstance(stored, dict):
+        stored = {key: value for key, value in stored.items() if (key, "occasion" in stored) != ("peaks", True)}
         return all(key in read and holds(read[key], value) for key, value in stored.items())
     if isinstance(stored, list):
         return len(read) == len(stored) and all(map(holds, read, stored))

@@ -43,7 +43,7 @@ def test_each_override_holds_from_the_next_decision_and_shows_in_jobs(deploy, cl
     cli("mode", "nightly", "apply")
     assert heap(advised(stack)) == "6g"
     cli("pin", "nightly", "--overhead", "2 GiB")
-    assert summary_record("nightly").read().advice.size.overhead_mib == 2048
+    assert document(cli("jobs", "nightly", "--json"))[0]["advice"]["size"]["overhead_mib"] == 2048
     cli("pause", "nightly")
     assert submitted(advised(stack)) == request(name="nightly")
 

@@ -80,6 +80,8 @@ def test_a_fleet_is_switched_on_a_team_at_a_time(enter, cli):
         endings = dict(zip(jobs, FAILURES, strict=False))
         runs = night(stack, jobs + JOBS.get(following, [])[:1], endings)
         assert shrunk(runs) == jobs, "a team that is not switched on runs as written"
+        # The job's own error comes on a size that has never run, so it can't yet be told from the size's.
+        endings[jobs[1]] = "unclear"
         assert verdicts(runs) == dict.fromkeys(runs, "healthy") | endings
 
         stack.timeline.advance(1.1 * HOUR)
@@ -94,7 +96,7 @@ def test_a_fleet_is_switched_on_a_team_at_a_time(enter, cli):
     stack.timeline.advance(HOUR / 6)
     (incident,) = alerts[told:]
     assert shrunk(runs) == [job for jobs in JOBS.values() for job in jobs[len(FAILURES) :]]
-    assert f"{len(shrunk(runs))} shrunk jobs ended badly (verdict: cluster)" in incident
+    assert f"{len(shrunk(runs))} resized jobs ended badly (verdict: cluster)" in incident
     assert "rightsizer pause --all" in incident
     assert document(cli("explain", FLEET[-1], "--json"))["verdict"] == "cluster"
 

@@ -201,7 +201,7 @@ def test_the_fleet_shows_the_size_that_a_job_gets_while_its_net_is_on_trial(depl
     assert fleet_row().advice.size.heap_mib < 8192
     cli("mode", "nightly", "apply")
     assert fleet_row().next_size.heap_mib == 8192
-    assert "once a safety net is ready" in cli("explain", "nightly").stdout
+    assert "nothing could rescue" in cli("explain", "nightly").stdout
     assert properties_of(advised(stack))["spark.executor.memory"] == "8g"
 
 

@@ -42,7 +42,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
             f"Unlike its request: {listed(self.differs_from_request)}.",
             since if self.last_good_run else "No earlier run went well.",
             f"\nNext run: {describe(self.next_run.size)}",
-            *(f"Why: {reason}" for reason in self.next_run.reasons[:1]),
+            *(f"Why: {reason}" for reason in self.next_run.reasons[:3]),
             *filter(None, [self.next_run.to_save_more]),
             *[f"\nTo undo its sizing: {self.undo}"] * self.next_run.sizing_is_on,
         ]
