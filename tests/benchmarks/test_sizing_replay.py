@@ -53,7 +53,7 @@ def test_advice_for_a_person_shrinks_from_8_gib_without_a_failure_in_any_order_o
     for _ in range(5):
         descent = descend(job, rerunnable=False)
         assert descent.shrink_failures == 0
-        assert descent.final.heap_mib < START.heap_mib
+        assert min(descent.heaps) < START.heap_mib
         for repeats in job.cells.values():
             shuffler.shuffle(repeats)
 

@@ -145,7 +145,10 @@ def test_a_pause_a_secured_cluster_and_a_strange_role_rule_it_out(deploy):
 def test_tasks_with_outside_effects_are_rescued_only_if_the_job_is_rerunnable(deploy, rerunnable):
     run, stored = night(deploy(with_net(JOIN, more=[JDBC_WRITE]), policy={"rerunnable": rerunnable}), 4)
     assert (stored.run.context.can_restore, stored.run.context.can_rescue) == (True, rerunnable)
-    assert ("heapMiB" in settings(run), "repeatable_tasks" in stored.net.reason) == (rerunnable, not rerunnable)
+    assert ("heapMiB" in settings(run), "repeatable_tasks" in stored.net.reason) == (
+        rerunnable,
+        not rerunnable,
+    )
 
 
 @pytest.mark.parametrize(

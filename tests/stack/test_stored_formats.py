@@ -74,7 +74,9 @@ def holds(read, stored):
     A run's `peaks` only marked which of its stored figures stood out. That is now worked out on reading.
     """
     if isinstance(stored, dict):
-        stored = {key: value for key, value in stored.items() if (key, "occasion" in stored) != ("peaks", True)}
+        stored = {
+            key: value for key, value in stored.items() if (key, "occasion" in stored) != ("peaks", True)
+        }
         return all(key in read and holds(read[key], value) for key, value in stored.items())
     if isinstance(stored, list):
         return len(read) == len(stored) and all(map(holds, read, stored))
