@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from benchmarks.sizing import descent, prediction, speed
-from benchmarks.sizing.catalogue import HELD_OUT_JOBS, TUNING_JOBS
+from benchmarks.sizing.catalogue import HELD_OUT_JOBS, HELD_OUT_SWEEPS, TUNING_JOBS, TUNING_SWEEPS
+from benchmarks.sizing.published import published_sweeps
 from benchmarks.sizing.recordings import ReplayedJob
 
 PARTS = ("replay", "prediction", "speed")
@@ -24,11 +25,20 @@ def main(parts: tuple[str, ...], public: Path) -> None:
         descent.print_descents([ReplayedJob(name) for name in TUNING_JOBS + HELD_OUT_JOBS])
         descent.print_doublings(TUNING_JOBS + HELD_OUT_JOBS)
     if "prediction" in parts:
-        sweeps = prediction.recorded_sweeps()
-        prediction.print_predictions("Recorded sweeps", sweeps)
-        prediction.print_predictions("With no memory metrics", prediction.without_memory_metrics(sweeps))
+        tuning = prediction.recorded_sweeps(TUNING_SWEEPS) | prediction.funnel()
+        held_out = prediction.recorded_sweeps(HELD_OUT_SWEEPS)
+        prediction.print_predictions("Recorded sweeps, held out", held_out)
+        prediction.print_predictions(
+            "The same with no memory metrics", prediction.without_memory_metrics(held_out)
+        )
+        prediction.print_predictions("Recorded sweeps, used in tuning", tuning)
+        for cores in (2, 4, 8):  # the sweeps' own number is not known
+            prediction.print_predictions(f"Built with {cores} cores, used in tuning", published_sweeps(cores))
         if public.is_dir():
-            prediction.print_predictions("Public tables", prediction.public_sweeps(public / "runtimes"))
+            tables = prediction.public_sweeps(public / "runtimes")
+            bell = {name: tables.pop(name) for name in list(tables) if name.startswith("Bell")}
+            prediction.print_predictions("Public tables, held out", tables)
+            prediction.print_predictions("Public tables, used in tuning", bell)
     if "speed" in parts and public.is_dir():
         speed.print_speed(public)
 

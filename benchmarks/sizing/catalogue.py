@@ -3,7 +3,7 @@
 TUNING_JOBS = ("aggregate", "merge_join", "broadcast", "collect_list", "cache", "python_udf", "hash_join")
 HELD_OUT_JOBS = ("skew", "multi_query", "window", "percentile")
 TUNING_SWEEPS = dict.fromkeys(("waves", "stragglers", "tight_cache"), (2, 3, 4, 6))
-HELD_OUT_SWEEPS = dict.fromkeys(("warm_up", "small_cache"), (1, 2, 3, 4))
+HELD_OUT_SWEEPS = {"warm_up": (1, 2, 3), "small_cache": (1, 2, 3, 4)}
 SWEEP_JOBS = TUNING_SWEEPS | HELD_OUT_SWEEPS
 """Each job's executor counts."""
 

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -10,10 +10,10 @@ from statistics import mean, median
 
 from msgspec.structs import replace
 
-from benchmarks.sizing.catalogue import SWEEP_JOBS
 from benchmarks.sizing.loop import properties_of
-from benchmarks.sizing.recordings import FIRST_DAY, FOLDER, recorded_size, recordings
+from benchmarks.sizing.recordings import FIRST_DAY, recorded_size, recordings
 from rightsizer.eventlog.profile import RunProfile
+from rightsizer.sizing.evidence.input_size import growth_to
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.prediction import predict
 from rightsizer.sizing.policy import Policy
@@ -29,9 +29,11 @@ Sweep = list[RunProfile]
 class Trial:
     prediction: Prediction
     true_s: float
+    line_s: float
+    """The baseline: a straight line in 1 / executors through the two nearest runs."""
     proportional_s: float
-    """The baseline: the nearest run's duration, times the ratio of executors."""
-    cache_stopped_fitting: bool
+    """Another: the nearest run's duration, times the ratio of executors."""
+    caches: bool
 
 
 def trials(sweep: Sweep) -> Iterator[Trial]:
@@ -43,28 +45,42 @@ def trials(sweep: Sweep) -> Iterator[Trial]:
         run = summarise(replace(profile, app_id=str(day), started_at=date), Policy(), runs, context=context)
         larger = [earlier for earlier in runs if earlier.size.executors > run.size.executors]
         if larger and run.duration_s and (nearest := larger[-1]).duration_s:
+            # A table states each run's input. A log's count would give away the run's cache hits.
+            given = None if profile.stages else run.metrics.input
+            prediction = predict(
+                DurationModel(larger, nearest.request, larger[0].size), larger, run.size, given
+            )
             yield Trial(
-                predict(
-                    DurationModel(larger, nearest.request, larger[-1].size),
-                    larger,
-                    run.size,
-                    # A table states each run's input. A log's count would give away the run's cache hits.
-                    None if profile.stages else run.metrics.input,
-                ),
+                prediction,
                 run.duration_s,
-                nearest.duration_s * nearest.size.executors / run.size.executors,
-                bool(profile.cache_evicted and not ordered[len(larger) - 1].cache_evicted),
+                _straight_line(larger, run) or prediction.duration_s,
+                _seconds_for(run, nearest) * nearest.size.executors / run.size.executors,
+                bool(profile.stages) and profile.peak_cached_bytes != 0,
             )
         runs.append(run)
 
 
-def recorded_sweeps() -> dict[str, list[Sweep]]:
-    sweeps = {
-        job: _by_repeat([run.profile for run in recordings(job)])
-        for job in SWEEP_JOBS
-        if (FOLDER / job).exists()
-    }
-    return sweeps | {"funnel": [load_profiles([str(FUNNEL)])]}
+def _straight_line(larger: Sequence[Run], run: Run) -> float | None:
+    """None with only one count to go by, where the product's own figure stands in."""
+    near = larger[-1]
+    if not (far := next((it for it in larger[::-1] if it.size.executors > near.size.executors), None)):
+        return None
+    far_x, near_x, x = (1 / each.size.executors for each in (far, near, run))
+    near_s, far_s = _seconds_for(run, near), _seconds_for(run, far)
+    return near_s + max(0, near_s - far_s) * (x - near_x) / (near_x - far_x)
+
+
+def _seconds_for(run: Run, other: Run) -> float:
+    """The other run's duration, in proportion to the input where a table states it."""
+    return (other.duration_s or 0) * (1 if run.metrics.curve else growth_to(run.metrics.input, other))
+
+
+def recorded_sweeps(jobs: Iterable[str]) -> dict[str, list[Sweep]]:
+    return {job: _by_repeat([run.profile for run in recordings(job)]) for job in jobs}
+
+
+def funnel() -> dict[str, list[Sweep]]:
+    return {"funnel": [load_profiles([str(FUNNEL)])]}
 
 
 def without_memory_metrics(sets: dict[str, list[Sweep]]) -> dict[str, list[Sweep]]:
@@ -125,15 +141,18 @@ def _by_repeat(profiles: Sequence[RunProfile]) -> list[Sweep]:
 def print_predictions(title: str, sets: dict[str, list[Sweep]]) -> None:
     found = {name: [trial for sweep in sweeps for trial in trials(sweep)] for name, sweeps in sets.items()}
     every = [trial for some in found.values() for trial in some]
-    found["cache stops fitting"] = [trial for trial in every if trial.cache_stopped_fitting]
-    found["slower than in proportion"] = [
-        trial for trial in every if trial.true_s > 1.1 * trial.proportional_s
-    ]
-    print(f"\n{title:26} trials  median error  in interval  top/bottom  error if proportional")
+    print(f"\n{title:36} trials  error   line  proportion  in interval  top/bottom  most with no cache")
     for name, some in (found | {"all": every}).items():
-        if some:
-            error = median(abs(t.prediction.duration_s / t.true_s - 1) for t in some)
-            inside = mean(t.prediction.low_s <= t.true_s <= t.prediction.high_s for t in some)
-            width = median(t.prediction.high_s / t.prediction.low_s for t in some)
-            naive = median(abs(t.proportional_s / t.true_s - 1) for t in some)
-            print(f"{name:26} {len(some):6} {error:13.1%} {inside:12.0%} {width:11.2f} {naive:22.1%}")
+        errors = [
+            median(abs(seconds / trial.true_s - 1) for seconds, trial in zip(column, some, strict=True))
+            for column in zip(
+                *((t.prediction.duration_s, t.line_s, t.proportional_s) for t in some), strict=True
+            )
+        ]
+        inside = mean(t.prediction.low_s <= t.true_s <= t.prediction.high_s for t in some)
+        widths = [(t.prediction.high_s / t.prediction.low_s, t.caches) for t in some]
+        widest = max((f"{width:5.2f}" for width, caches in widths if not caches), default="")
+        print(
+            f"{name:36} {len(some):6} {errors[0]:6.1%} {errors[1]:6.1%} {errors[2]:11.1%} {inside:12.0%}"
+            f" {median(width for width, _ in widths):11.2f} {widest:>19}"
+        )

@@ -114,7 +114,7 @@ def stragglers(spark: SparkSession) -> None:
 
 def warm_up(spark: SparkSession) -> None:
     """A task takes 3 s longer until its JVM has finished one, as if it loaded a model."""
-    cold = "isnull(reflect('java.lang.System', 'getProperty', 'warm'))"
+    cold = "reflect('java.lang.System', 'getProperty', 'warm', 'no') = 'no'"
     rows = slow_rows(spark, 20, f"if({cold}, 3000, 0) + 700 + id * 337 % 800")
     discard(rows.selectExpr("slept", "reflect('java.lang.System', 'setProperty', 'warm', 'yes')"))
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+from statistics import median
 
 import pytest
 import zstandard
@@ -10,6 +11,8 @@ from click.testing import CliRunner
 from benchmarks.sizing.__main__ import main
 from benchmarks.sizing.catalogue import HELD_OUT_JOBS, TUNING_JOBS
 from benchmarks.sizing.descent import START, descend, doubling, growth
+from benchmarks.sizing.prediction import trials
+from benchmarks.sizing.published import published_sweeps
 from benchmarks.sizing.recordings import FOLDER, ReplayedJob, recorded_size
 from benchmarks.sizing.timing import fitted_seconds
 from rightsizer.eventlog.profile import Executor, RunProfile
@@ -74,3 +77,12 @@ def test_half_the_heap_needed_succeeds_within_two_growth_steps(name):
 def test_the_command_runs_without_the_public_data(tmp_path):
     result = CliRunner().invoke(main, ["prediction", "--public", str(tmp_path / "absent")])
     assert "No public data" in result.stdout and "Recorded sweeps" in result.stdout
+
+
+def test_prediction_beats_a_straight_line_on_the_sweeps_from_real_clusters():
+    every = [trial for (sweep,) in published_sweeps().values() for trial in trials(sweep)]
+    error = median(abs(trial.prediction.duration_s / trial.true_s - 1) for trial in every)
+    assert error < min(0.12, median(abs(trial.line_s / trial.true_s - 1) for trial in every))
+    for trial in every:
+        assert trial.prediction.low_s < trial.true_s < trial.prediction.high_s
+        assert trial.caches or trial.prediction.high_s <= 2 * trial.prediction.low_s

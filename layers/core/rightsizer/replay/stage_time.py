@@ -15,8 +15,8 @@ Seconds = NDArray[np.float64]
 LONGEST_WARM_UP_MS = 15_000
 MOST_AHEAD = 64
 """Earlier stages that a stage can queue behind. It keeps the replay linear in the number of stages."""
-CURVE_ERROR, MOST_POINTS = 0.005, 48
-"""A stored curve gets points until it is this near the replay, or takes about 600 bytes."""
+CURVE_ERROR, MOST_POINTS = 0.005, 64
+"""A stored curve gets points until it is this near the replay, or takes about 800 bytes."""
 
 
 def stage_curve(stages: Sequence[Stage], own: int, most: int) -> dict[int, float]:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median
+from functools import partial
+from itertools import pairwise
+from statistics import fmean, median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,97 +17,90 @@ from rightsizer.spark.size import Request, is_dynamic, slots_of, slots_per_execu
 
 Floats = NDArray[np.float64]
 BEYOND_NOISE = 3  # standard errors. Several sizes are compared on every run, so two would raise false alarms
-CACHE_ESTIMATE_ERROR = 3  # how many times larger a cache can be than the bytes that were read from it
+CACHE_ESTIMATES = 0.5, 4  # a cache over its estimate, likely and at most. On real clusters estimates ran high
 LONGEST_WARM_UP_S = 30  # for one slot. Real clusters show about 10 s, so much more is a change in the job
 
 
 class Corrections:
     def __init__(self, runs: Sequence[Run], request: Request, asked: Size) -> None:
         inputs = [run.metrics.input for run in runs[-PEER_RUNS:] if run.metrics.input]
-        self._usual = sorted(inputs, key=lambda each: each.amount)[(len(inputs) - 1) // 2] if inputs else None
-        self._most_heap = asked.heap_mib / asked.cores
+        usual = sorted(inputs, key=lambda each: each.amount)[(len(inputs) - 1) // 2] if inputs else None
+        self.scale = partial(growth_to, usual)
         # A light run's tasks are mostly overhead, and a run with no stage graph can't be set beside one with.
         staged = any(run.metrics.curve for run in runs)
         runs = [run for run in runs if self.scale(run) < ALIKE**2 and bool(run.metrics.curve) == staged]
-        self.cache_mib = self._cache_needs([run for run in runs if staged and run.metrics.cached_mib != 0])
+        self.cache_mib = self._cache_needs(runs) if runs and staged else (0.0, 0.0)
         runs, noise = self._of_usual_work(runs, asked)
         usual_gc = median([run.metrics.gc_share for run in runs if run.size == asked] or [0])
-        rows = [
-            (self._room(run), slots_of(run.size, request), self._work(run), _in_spill_and_gc(run, usual_gc))
-            for run in runs
-            if staged
-        ]
-        table = np.array(rows).reshape(-1, 4)
+        self._most_heap = asked.heap_mib / asked.cores
+        room = np.array([self._room(run, run.size.heap_mib / run.size.cores) for run in runs])
+        slots = np.minimum([slots_of(run.size, request) for run in runs], slots_of(asked, request))
+        slowness = list(map(self._work, runs)), [_in_spill_and_gc(run, usual_gc) for run in runs]
         # Heap takes the blame first: a count is judged only by runs that had the request's.
-        roomy = table[table[:, 0] >= self._most_heap]
-        self._by_heap = _steps(table[:, 0], table[:, 2:], noise)
-        self._by_slots = _steps(np.minimum(roomy[:, 1], slots_of(asked, request)), roomy[:, 2:], noise)
+        self._by_heap = _steps(np.column_stack([room, *slowness]), noise)
+        self._by_slots = _steps(np.column_stack([slots, *slowness])[room >= self._most_heap], noise)
         # An allocator's count follows the load, so its runs say nothing of what a count does.
         alike = [run for run in runs if self.scale(run) > ALIKE**-2 and not is_dynamic(request)]
         self.warm_up_s, self.start_up_s, self.beside_tasks_s = self._overheads(alike)
-
-    def scale(self, run: Run) -> float:
-        """The job's usual input over the run's."""
-        return growth_to(self._usual, run)
 
     def slower(self, run: Run, heap_per_core: Floats, slots: Floats) -> Floats:
         """How many times longer tasks like the run's take than with room to spare."""
         by_heap = np.interp(self._room(run, heap_per_core), *self._by_heap)
         return np.asarray(np.exp(np.maximum(by_heap, np.interp(slots, *self._by_slots))))
 
-    def _room(self, run: Run, heap_per_core: Floats | None = None) -> Floats:
+    def _room(self, run: Run, heap_per_core: Floats | float) -> Floats:
         """Heap for a task of the usual size. Half of a heavier input is taken to make tasks larger."""
-        heap = run.size.heap_mib / run.size.cores if heap_per_core is None else heap_per_core
-        return np.minimum(heap, self._most_heap) / 2 ** (max(0, round(-math.log2(self.scale(run)))) / 2)
+        doublings = max(0, round(-math.log2(self.scale(run))))
+        return np.minimum(heap_per_core, self._most_heap) / math.sqrt(2**doublings)
 
     def _work(self, run: Run) -> float:
-        return math.log((run.metrics.work_s or 1) * self.scale(run))
+        return math.log(run.metrics.work_s * self.scale(run)) if run.metrics.work_s else 0
 
     def _of_usual_work(self, runs: list[Run], asked: Size) -> tuple[list[Run], float]:
-        """The runs that can be held against their size, and the noise in the log of their task time.
-
-        Only the request can tell more work from a slow size. A rise there that passes was a heavy night, and
-        so is any single run like it. A rise that stays is a release, and the runs before it no longer count.
-        """
+        """The runs that can be held against their size, and the noise in the log of their task time."""
         work, heaps = np.array(list(map(self._work, runs))), [run.size.heap_mib for run in runs]
         noise = max(NOISE / 4, median([NOISE, NOISE, *abs(np.diff(work))[np.diff(heaps) == 0]]))
-        written = [at for at, run in enumerate(runs) if run.size == asked and self.scale(run) > 0.7]
+        # Only runs on the request can tell more work from a slow size.
+        written = [at for at, run in enumerate(runs) if run.size == asked and self.scale(run) > ALIKE**-1.5]
         clear, seen = BEYOND_NOISE * noise * math.sqrt(2), work[written]
+        # A rise there that passed was a heavy night, and so is any single run like it.
         nights = seen[seen > np.quantile(seen, 0.25) + clear] if written else seen
         heavy = (abs(work[:, None] - nights) < clear / 2).any(axis=1)
         heavy &= ~np.append(heavy[1:], False) & ~np.append(False, heavy[:-1])
-        heavy[written[-1:]] = False  # it is too soon to tell whether that one will pass
-        written = [at for at in written if not heavy[at]]
-        rises = [at for n, at in enumerate(written) if n and work[at] > work[written[:n][-3:]].mean() + clear]
-        return [run for at, run in enumerate(runs) if at >= max(rises, default=0) and not heavy[at]], noise
+        heavy[written[-1:]] = False
+        # A rise that stays, in tasks or in the driver, is a release: the runs before it no longer count.
+        since, written = 0, [at for at in written if not heavy[at]]
+        for count, at in enumerate(written[1:], 1):
+            before, run = written[:count][-3:], runs[at]
+            in_driver_s = _beside_tasks_s(run) - median(_beside_tasks_s(runs[each]) for each in before)
+            if work[at] > fmean(work[before]) + clear or in_driver_s > NOISE * (run.duration_s or 0):
+                since = at
+        return [run for at, run in enumerate(runs) if at >= since and not heavy[at]], noise
 
     def _cache_needs(self, runs: list[Run]) -> tuple[float, float]:
-        """Storage memory at the usual input, likely and at most. No more than any run has had."""
-        had = (run.metrics.executors * storage_mib(run.size, run.request) * self.scale(run) for run in runs)
-        least, likely, most = min(had, default=0), 0.0, 0.0
-        for run in runs[-PEER_RUNS:]:
-            usage = run.metrics
-            need = least if usage.evicted else (usage.cached_mib or 0) * self.scale(run) / USABLE_STORAGE
-            error = CACHE_ESTIMATE_ERROR if usage.cache_estimated else 1
-            likely, most = max(likely, need), max(most, least if usage.cached_mib is None else need * error)
-        return min(likely, least), min(most, least)
+        """Storage memory at the usual input, likely and at most. The least that has run is known to do."""
+        least = min(
+            run.metrics.executors * storage_mib(run.size, run.request) * self.scale(run) for run in runs
+        )
+        usage = runs[-1].metrics
+        need = least if usage.evicted else (usage.cached_mib or 0) * self.scale(runs[-1]) / USABLE_STORAGE
+        likely, most = CACHE_ESTIMATES if usage.cache_estimated and not usage.evicted else (1, 1)
+        return min(least, need * likely), least if usage.cached_mib is None else min(least, need * most)
 
     def _overheads(self, runs: list[Run]) -> tuple[float, float, float]:
         """Seconds that each slot takes to warm up and to start, and slot-seconds spent beside the tasks."""
-        if len(set(map(held_slots, runs))) < 2:
+        if len(set(slots := np.array(list(map(held_slots, runs))))) < 2:
             return 0, 0, 0
-        rows = [
-            (held_slots(r), curve_of(r)[0][1] * self.scale(r), r.metrics.ready_s, fixed_s(r)) for r in runs
-        ]
-        slots, work, ready, fixed = np.array(rows).T
+        rows = [(curve_of(run)[0][1] * self.scale(run), fixed_s(run), _beside_tasks_s(run)) for run in runs]
+        work, fixed, beside = np.array(rows).T
         # The next step is taken from the fewest slots, so the runs nearest to them count most.
-        weights, work_s = (slots.min() / slots) ** 2, work[slots.argmin()]
-        busy = np.minimum(slots, max(run.metrics.width for run in runs) if runs[0].metrics.curve else slots)
-        warm_up_s = _slope(busy, work, weights, 0.3 * work_s / slots.min())
+        at, weights = slots.argmin(), (slots.min() / slots) ** 3
+        busy = np.minimum(slots, max(run.metrics.width for run in runs))
+        warm_up_s = _slope(busy, work, weights, work[at] / slots[at] / 2)
         return (
-            min(warm_up_s, LONGEST_WARM_UP_S) if runs[0].metrics.curve else warm_up_s,
-            _slope(slots, ready, weights, 0.5),
-            _slope(1 / slots, fixed - ready, weights, 0.3 * work_s),
+            min(warm_up_s, LONGEST_WARM_UP_S) if runs[at].metrics.curve else warm_up_s,
+            _slope(slots, fixed, weights, fixed[at] / slots[at] / 2),
+            _slope(1 / slots, beside, weights, fixed[at] * slots[at] + work[at]),
         )
 
 
@@ -122,13 +117,17 @@ def curve_of(run: Run) -> list[tuple[int, float]]:
     return run.metrics.curve or [(n, 4 * fixed_s(run) * held_slots(run) / n) for n in (1, 2**20)]
 
 
+def _beside_tasks_s(run: Run) -> float:
+    return fixed_s(run) - run.metrics.ready_s
+
+
 def _slope(x: Floats, y: Floats, weights: Floats, plausible: float) -> float:
     """The rise of `y` with `x`, drawn towards none as far as the points are few, close or scattered."""
     steady = (NOISE / 2 * (weights @ y) / weights.sum()) ** 2 + 1e-6
     x, y = (each - weights @ each / weights.sum() for each in (x, y))
     spread, rise = weights @ x**2, weights @ (x * y)
     scatter = (steady + weights @ (y - x * rise / (spread or 1)) ** 2) / max(1, weights.sum() - 1)
-    return max(0.0, float(rise / (spread + scatter / max(plausible, 1e-6) ** 2)))
+    return max(0, float(rise / (spread + scatter / max(plausible, 1e-6) ** 2)))
 
 
 def _in_spill_and_gc(run: Run, usual_gc: float) -> float:
@@ -138,12 +137,21 @@ def _in_spill_and_gc(run: Run, usual_gc: float) -> float:
     return -math.log(1 - min(0.9, gc_share + run.metrics.spill_share))
 
 
-def _steps(amounts: Floats, figures: Floats, noise: float) -> tuple[Floats, Floats]:
-    """Amounts and the log stretch at each: by how much its runs are clearly slower than those with more."""
-    tried = np.unique(amounts)[:, None]
-    at, above = (each / each.sum(1, keepdims=True) for each in (amounts == tried[:-1], amounts > tried[:-1]))
-    rises, errors = (at - above) @ figures, np.linalg.norm(at - above, axis=1)[:, None] * (noise, NOISE / 4)
-    levels = np.maximum.accumulate((rises * (rises > BEYOND_NOISE * errors)).max(axis=1)[::-1])[::-1]
-    # A step ends a little above the most that was slow, or at the least that was not.
-    edges = np.column_stack([tried[:-1], np.minimum(tried[:-1] * ALIKE, tried[1:])])
-    return np.append(0, edges), np.repeat(np.append(levels, 0), 2)[:-1]
+def _steps(rows: Floats, noise: float) -> tuple[Floats, Floats]:
+    """Amounts and the log stretch at each, from rows of an amount and two measures of slowness."""
+    groups, edges, levels = _groups(rows, noise), [rows[:, 0].max(initial=0)], [0.0]
+    for more, less in pairwise(groups):
+        # A step ends a little above the most that was slow, or at the least that was not.
+        edges += [min(less[:, 0].max() * ALIKE, more[:, 0].min()), less[:, 0].max()]
+        levels += [levels[-1], max(levels[-1], *(less.mean(axis=0) - groups[0].mean(axis=0))[1:])]
+    return np.array(edges[::-1]), np.array(levels[::-1])
+
+
+def _groups(rows: Floats, noise: float) -> list[Floats]:
+    """The rows, most first, split wherever those with less are slower than noise explains."""
+    slow = rows[:, 0] <= np.unique(rows[:, 0])[:-1, None]
+    contrast = slow / slow.sum(1, keepdims=True) - ~slow / (~slow).sum(1, keepdims=True)
+    rises = (contrast @ rows[:, 1:] / (noise, NOISE / 4)).max(axis=1) / np.linalg.norm(contrast, axis=1)
+    if rises.max(initial=0) <= BEYOND_NOISE:
+        return [rows]
+    return _groups(rows[~slow[rises.argmax()]], noise) + _groups(rows[slow[rises.argmax()]], noise)

@@ -17,7 +17,7 @@ from rightsizer.spark.size import RESERVED_MIB, Request, is_dynamic, slots_of, s
 
 REPLAY_ERROR = 0.2  # the share by which a replayed change of time may be too small
 LONGEST_START_UP_S = 30  # Spark waits no longer than this for its executors
-RECOMPUTING = 3, 8  # task time added with no cache left, likely and at worst. Measured cliffs are 1.5× to 5×
+RECOMPUTING = 2, 8  # task time added with no cache left, likely and at worst. Measured cliffs are 1.5× to 5×
 
 
 class Sizes(NamedTuple):
@@ -50,11 +50,10 @@ class DurationModel:
 
     def slow_seconds(self, run: Run, sizes: Sizes, growth: float = 1) -> Floats:
         """The slow end of `seconds`, for the change from the sizes that have run. It holds no noise."""
-        replayed, tried = _replay(run, sizes.slots, growth), np.sort(_replay(run, self._tried, growth))
-        above = tried.searchsorted(replayed).clip(0, len(tried) - 1)
-        untried_s = np.minimum(abs(replayed - tried[above]), abs(replayed - tried[np.maximum(0, above - 1)]))
+        replayed, tried = _replay(run, sizes.slots, growth), _replay(run, self._tried, growth)
+        untried_s = abs(replayed - tried[:, None]).min(axis=0)
         # The gain from fewer executors to warm up runs out, so none is counted beyond what has been seen.
-        unseen_gain_s = self._warming(run, growth) * np.maximum(0, replayed - tried[-1])
+        unseen_gain_s = self._warming(run, growth) * np.maximum(0, replayed - tried.max())
         stretch = self.stretch(run, sizes, growth, slow=True)
         error_s = stretch * (REPLAY_ERROR * untried_s + unseen_gain_s)
         return np.asarray(self._seconds(run, sizes.slots, growth, stretch) + error_s)
@@ -92,7 +91,7 @@ class DurationModel:
         # Each slot warms up for itself, so that part of the time is the same on any count.
         in_stages = (1 - warming) * _replay(run, slots, growth)
         in_stages += warming * _replay(run, np.array([held]), growth) if warming else 0
-        start_up_s = np.clip(learnt.start_up_s * (slots - held), -usage.ready_s, LONGEST_START_UP_S)
+        start_up_s = np.clip(learnt.start_up_s * (slots - held), None, LONGEST_START_UP_S)
         outside_s = fixed_s(run) + start_up_s + learnt.beside_tasks_s * (1 / slots - 1 / held)
         if run.rescued or run.restored:
             # No size that it had from the start would have waited for the net's pods.
@@ -109,9 +108,8 @@ def _replay(run: Run, slots: Floats, growth: float) -> Floats:
     """Seconds in stages. Between the stored points they are a straight line in 1 / slots."""
     # More input means more tasks in a scan and longer ones after a shuffle. Half of each is assumed.
     each, (counts, times) = math.sqrt(growth), zip(*curve_of(run)[::-1], strict=True)
-    return np.asarray(
-        each * np.interp(each / slots, 1 / np.array(counts), times) * np.maximum(1, each / slots)
-    )
+    share = each / slots
+    return np.asarray(each * np.interp(share, 1 / np.array(counts), times) * np.maximum(1, share))
 
 
 def _held_s(run: Run) -> float:
