@@ -83,9 +83,19 @@ def test_jobs_are_ranked_by_money_and_the_end_adds_them_up(cli, bring):
 
 
 def test_runs_that_share_a_default_name_get_no_advice(cli, bring):
-    [advice] = json.loads(cli("recommend", bring("Spark shell", days(5)), "--json").stdout)
+    [advice] = json.loads(cli("recommend", logs := bring("Spark shell", days(5)), "--json").stdout)
     assert (advice["action"], advice["conf"], advice["monthly_cost"]) == ("keep", {}, None)
     assert "spark.app.name" in advice["reasons"][0]
+    assert json.loads(cli("backtest", logs, "--json").stdout)[0]["estimated_saving"] == 0
+
+
+def test_backtest_has_a_total(cli, bring):
+    bring("orders", days(5))
+    logs = bring("funnel", days(4), FUNNEL)
+    jobs = json.loads(cli("backtest", logs, "--json").stdout)
+    cost, saving = (dollars(sum(job[key] for job in jobs)) for key in ("cost", "estimated_saving"))
+    total = words(cli("backtest", logs)).partition("(all) ")[2]
+    assert total.startswith("9 7 ") and f"{cost} {saving} (" in total
 
 
 def test_a_job_that_stopped_is_pointed_out(cli, bring):

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from rightsizer.eventlog.job_key import DEFAULT_NAMES
 from rightsizer.sizing.decide import decide
-from rightsizer.sizing.from_logs import next_context
+from rightsizer.sizing.from_logs import may_be_unrelated, next_context, no_advice
 from rightsizer.sizing.models.saving import against_request
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run
@@ -21,21 +20,10 @@ METRICS = {
 def advice_from_logs(
     job: str, runs: Sequence[Run], policy: Policy, input_bytes: int | None = None
 ) -> Decision:
+    if may_be_unrelated(job, runs):
+        return no_advice(job, runs[-1])
     context = next_context(runs, input_bytes)
-    decision = decide(runs[-1].request, runs, policy, context, context.logical_date)
-    if not may_be_unrelated(job, runs):
-        return with_cautions(decision, runs)
-    reason = (
-        f"{job} is a default name, so these runs may be unrelated, and there is no advice. "
-        "Give each job its own spark.app.name, or pass one log with --min-runs 1."
-    )
-    return Decision(
-        action="keep", size=runs[-1].size, conf={}, applied=False, reasons=[reason], bound_by="default name"
-    )
-
-
-def may_be_unrelated(job: str, runs: Sequence[Run]) -> bool:
-    return job.lower() in DEFAULT_NAMES and len(runs) > 1
+    return with_cautions(decide(runs[-1].request, runs, policy, context, context.logical_date), runs)
 
 
 def awaits_runs(advice: Decision) -> bool:

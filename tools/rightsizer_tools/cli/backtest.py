@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rightsizer.sizing.backtest import Backtest, backtest
+from rightsizer.sizing.backtest import Backtest, backtest, summed
 from rightsizer.sizing.from_logs import histories
 from rightsizer.spark.size import describe
 from rightsizer_tools.cli.sizing_options import logs_argument, policy_from, policy_options
@@ -27,6 +27,8 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
         return
     if len(results) == 1:
         show_steps(results[0])
+    total = summed("(all)", [step for result in results for step in result.steps])
+    rows = [*results, total] if len(results) > 1 else results
     print_table(
         ("Job", "Runs", "Predicted", "Median error", "In interval", "Cost", "Estimated saving"),
         (
@@ -40,7 +42,7 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
                 f"{dollars(result.estimated_saving)} "
                 f"({percent(result.estimated_saving / (result.cost or 1))})",
             )
-            for result in results
+            for result in rows
         ),
     )
     out.print(

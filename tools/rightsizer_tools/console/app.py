@@ -90,7 +90,7 @@ class _Console:
 
     def statement_figures(self) -> Response:
         statement = self._statement()
-        return _download(statement.month, statement_csv(statement))
+        return _download(statement.month, statement_csv(statement.document()))
 
     def builder(self) -> str:
         # From the configuration as last read, so that a draft never waits on AWS.

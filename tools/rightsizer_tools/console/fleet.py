@@ -129,7 +129,7 @@ class Job:
             return
         waiting = self.advice.bound_by in _WARMING_UP and self.totals.runs <= 2 * self.policy.min_runs
         as_asked = not self.advice.applied and stored.run.size == size_of(stored.run.request)
-        if as_asked and not (waiting or stored.run.saving):
+        if as_asked and not (waiting or stored.run.saving or self.advice.control):
             said = " ".join(filter(None, [*self.advice.reasons[:2], self.to_save_more]))
             yield said if self.advice.codes[:1] == ["auto.nothing"] else f"It saves nothing. {said}"
 

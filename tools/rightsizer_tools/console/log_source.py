@@ -1,7 +1,7 @@
 """Jobs from event logs alone, with the advice that each run would have had."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from msgspec.structs import replace
@@ -9,11 +9,9 @@ from rich.progress import track
 
 from rightsizer import clock
 from rightsizer.aws.store.jobs import StoredRun, Totals, runs_a_day
-from rightsizer.aws.store.months import month_of, sums_of
+from rightsizer.aws.store.months import JobMonth, month_of
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.sizing.backtest import backtest
-from rightsizer.sizing.decide import decide
-from rightsizer.sizing.evidence.history import remember
+from rightsizer.sizing.backtest import walk
 from rightsizer.sizing.from_logs import histories
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Run
@@ -21,8 +19,9 @@ from rightsizer.sizing.summary import UNDATED
 from rightsizer_tools.advice import advice_from_logs
 from rightsizer_tools.console.fleet import Job
 from rightsizer_tools.log_findings import LogFindings
+from rightsizer_tools.statement.month import months_later
 from rightsizer_tools.statement.projection import Projection, projection
-from rightsizer_tools.statement.totals import Line, Statement, added, statement_of
+from rightsizer_tools.statement.totals import Statement, statement_of
 from rightsizer_tools.terminal import err
 from rightsizer_tools.wording import count
 
@@ -35,10 +34,10 @@ class LogSource:
         for profile in profiles:
             self._by_start[profile.started_at or UNDATED].append(profile)
         self._runs = histories(profiles, policy)
-        self._steps = {
-            name: backtest(name, runs, policy).steps
-            for name, runs in track(
-                self._runs.items(), "Replaying", console=err, transient=True, disable=not err.is_terminal
+        self._advised = {
+            name: list(self._in_hindsight(name))
+            for name in track(
+                self._runs, "Replaying", console=err, transient=True, disable=not err.is_terminal
             )
         }
         self._findings = LogFindings(profiles, policy).recurring
@@ -55,20 +54,7 @@ class LogSource:
         return self._jobs.get(name)
 
     def runs(self, job: str, limit: int | None = None) -> list[StoredRun]:
-        history: list[Run] = []
-        shown = []
-        first = len(self._runs[job]) - limit if limit else 0
-        for number, (run, step) in enumerate(zip(self._runs[job], self._steps[job], strict=True)):
-            if number >= first:
-                decision = decide(
-                    run.request, history, self._policy, replace(run.context, for_person=True), run.started_at
-                )
-                decision = replace(decision, applied=False, prediction=step.prediction)
-                advised = replace(run, decision=decision, shadow_saving=step.estimated_saving)
-                notes = ["The run's peak heap was above the advice, which is charged as a failed attempt."]
-                shown.append(StoredRun(job=job, run=advised, has_profile=True, notes=notes * step.at_risk))
-            history = remember(history, run)
-        return shown
+        return self._advised[job][-(limit or len(self._advised[job])) :]
 
     def profile(self, stored: StoredRun) -> RunProfile | None:
         candidates = self._by_start[stored.run.started_at]
@@ -82,24 +68,35 @@ class LogSource:
         return sorted({month_of(run.started_at) for runs in self._runs.values() for run in runs})
 
     def statement(self, month: str) -> Statement:
-        lines = []
-        for job, runs in self._runs.items():
-            sums = added(
-                sums_of(replace(run, shadow_saving=step.estimated_saving), observed=True)
-                for run, step in zip(runs, self._steps[job], strict=True)
-                if month_of(run.started_at) == month
+        def booked(month: str) -> list[JobMonth]:
+            jobs = []
+            for runs in self._advised.values():
+                own = [each.booked() for each in runs if month_of(each.run.started_at) == month]
+                jobs += [reduce(JobMonth.plus, own)] if own else []
+            return jobs
+
+        return statement_of(booked(month), booked(months_later(month, -1)), {}, month, clock.now())
+
+    def _in_hindsight(self, job: str) -> Iterator[StoredRun]:
+        runs, prices = self._runs[job], self._policy.prices.model_dump()
+        for run, (step, decision) in zip(runs, walk(job, runs, self._policy), strict=True):
+            decision = replace(decision, applied=False, prediction=step.prediction)
+            risk = "The run's peak heap was above the advice, which is charged as a failed attempt."
+            yield StoredRun(
+                job=job,
+                run=replace(run, decision=decision, shadow_saving=step.estimated_saving),
+                has_profile=True,
+                notes=[risk] if step.at_risk else [],
+                prices=prices,
             )
-            lines += [Line(None, job, sums)] if sums.runs else []
-        return statement_of(lines, month, clock.now())
 
     def _summarise(self, name: str, runs: list[Run]) -> Job:
-        would_save = sum(step.estimated_saving for step in self._steps[name])
         return Job(
             name=name,
             policy=self._policy,
             mode="advice",
             runs_a_day=runs_a_day(runs),
-            totals=replace(reduce(Totals.plus, runs, Totals()), shadow_saving=would_save),
+            totals=reduce(Totals.plus, (each.run for each in self._advised[name]), Totals()),
             latest=StoredRun(job=name, run=runs[-1]),
             advice=advice_from_logs(name, runs, self._policy),
             findings=self._findings[name],

@@ -18,6 +18,7 @@ from rightsizer_tools.console.findings import fleet_findings, job_findings
 from rightsizer_tools.console.fleet import Job, Source
 from rightsizer_tools.console.job_charts import history_charts, skyline
 from rightsizer_tools.run_text import reasons_of, result_of
+from rightsizer_tools.statement import text as statement_text
 
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(files("plotly") / "package_data/plotly.min.js"))
@@ -38,6 +39,7 @@ _templates.globals |= {
     "DIMENSIONS": DIMENSIONS,
     "CAUSES": CAUSES,
     "MEANINGS": MEANINGS,
+    "STATEMENT": statement_text,
     "NONE": wording.NONE,
     "MAP_STYLE_IDS": _MAP_STYLE_IDS,
 }

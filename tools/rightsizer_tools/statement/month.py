@@ -14,6 +14,11 @@ def parse_month(text: str) -> str:
     return f"{match[1]}-{int(match[2]):02}"
 
 
+def months_later(month: str, months: int) -> str:
+    year, index = divmod(int(month[:4]) * 12 + int(month[5:]) - 1 + months, 12)
+    return f"{year}-{index + 1:02}"
+
+
 def share_gone(month: str, now: datetime) -> float:
     start = datetime.strptime(month, "%Y-%m").replace(tzinfo=UTC)
     length = timedelta(days=calendar.monthrange(start.year, start.month)[1])

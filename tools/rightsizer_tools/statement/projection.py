@@ -10,10 +10,11 @@ from statistics import fmean
 
 from rightsizer.aws.store.months import Sums
 from rightsizer.config.model import Config
+from rightsizer.sizing.from_logs import may_be_unrelated
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run
 from rightsizer.sizing.summary import UNDATED
-from rightsizer_tools.advice import awaits_runs, lacks_memory_peaks, may_be_unrelated
+from rightsizer_tools.advice import awaits_runs, lacks_memory_peaks
 from rightsizer_tools.statement.levers import LEVERS, saving_by_lever
 from rightsizer_tools.statement.stack_bill import stack_bill
 from rightsizer_tools.wording import count, dollars, percent

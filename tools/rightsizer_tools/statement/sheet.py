@@ -1,19 +1,20 @@
 """The statement as CSV."""
 
-from msgspec.structs import astuple
+from typing import Any
 
-from rightsizer.aws.store.months import Sums
 from rightsizer_tools.csv_text import as_csv
-from rightsizer_tools.statement.totals import Statement
 
 
-def statement_csv(statement: Statement) -> bytes:
-    """`level` tells the rows apart: each of `job`, `team` and `total` covers every run once."""
-    figures = Sums.__struct_fields__
-    rows: list[tuple[object, ...]] = [
-        *(("job", line.team, line.job, *astuple(line.sums)) for line in statement.jobs),
-        *(("team", line.team, None, *astuple(line.sums)) for line in statement.teams),
-        ("total", None, None, *astuple(statement.total)),
-        ("stack", None, None, *(statement.stack_cost if name == "cost" else None for name in figures)),
+def statement_csv(document: dict[str, Any]) -> bytes:
+    """`document` is what `--json` prints. Each `level` of `job`, `team` and `total` covers every run once."""
+    rows = [
+        *({"level": "job", **line} for line in document["jobs"]),
+        *({"level": "team", **line} for line in document["teams"]),
+        {"level": "total", **document},
+        {"level": "stack", "cost": document["stack_cost"]},
     ]
-    return as_csv(["month", "level", "team", "job", *figures], ((statement.month, *row) for row in rows))
+    # Every figure of the total is a column, in the order of the document.
+    left_out = ("month", "complete", "repriced", "stack_cost", "saving_after_stack")
+    figures = [key for key, value in document.items() if not isinstance(value, list | dict)]
+    header = ["level", "team", "job", *(key for key in figures if key not in left_out)]
+    return as_csv(["month", *header], ([document["month"], *map(row.get, header)] for row in rows))

@@ -60,7 +60,7 @@ def explain(stored: StoredRun, now: datetime) -> Explanation:
         verdict=verdict.name,
         reasons=[*verdict.reasons, *stored.notes, *filter(None, [stored.net.reason])],
         size=run.size,
-        sized_because=run.decision.reasons if run.decision and run.sized else [],
+        sized_because=run.decision.reasons if run.decision and (run.sized or run.control) else [],
         differs_from_request=differences.from_request(run),
         last_good_run=good.id if good else None,
         differs_from_last_good_run=differences.from_run(run, good) if good else [],

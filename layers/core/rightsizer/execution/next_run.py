@@ -20,6 +20,7 @@ from rightsizer.config.model import Config
 from rightsizer.execution.net import relying_on
 from rightsizer.safety_net.readiness import readiness
 from rightsizer.safety_net.records import JobNet, Net, PlatformState
+from rightsizer.savings.schedule import with_control_turn
 from rightsizer.sizing.coming import coming_context, regular_runs
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.more_saving import more_saving
@@ -84,7 +85,7 @@ class Coming:
             return Outlook()
         net = self.net(regular_runs(history)[-1] if history else last, now)
         policy, bare = self.policy.model_copy(update={"mode": "apply"}), coming_context(history, now)
-        context = relying_on(net, bare)
+        context = in_turn(relying_on(net, bare), self.known.job, history)
         decision = advice(request, history, policy, context, now)
         return Outlook(
             decision,
@@ -107,6 +108,11 @@ class Coming:
             [self.policy.model_dump_json(exclude={"mode"}), net.can_restore, net.can_rescue, sizes]
         )
         return hashlib.sha256(facts).hexdigest()[:12]
+
+
+def in_turn(context: RunContext, job: str, history: list[Run]) -> RunContext:
+    """The stack's name is the key that places control runs, since Plan and every view can read it."""
+    return with_control_turn(context, deployment.current().config.name, job, history)
 
 
 def advice(

@@ -30,6 +30,7 @@ from rightsizer.config.logical_date import render
 from rightsizer.config.model import Job
 from rightsizer.errors import BadInput
 from rightsizer.execution.net import net_for, relying_on, with_net
+from rightsizer.execution.next_run import in_turn
 from rightsizer.execution.ticket import Ticket
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.records import Input, Run, RunContext
@@ -81,7 +82,7 @@ def sized_request(
     if any(version_of(uri) is None for uri in code_uris(request)):
         notes.append("A new release of its code would go unnoticed. Add the code's bucket to code_buckets.")
     net = net_for(job, request, baseline.stated, history, policy, context, token, now)
-    context = relying_on(net, context)
+    context = in_turn(relying_on(net, context), job, history)
     decision = decide(baseline, history, policy, context, now)
     if decision.applied and decision.probe and not take_probe(job, token, now):
         context = replace(context, probe_in_flight=True)
@@ -95,7 +96,7 @@ def sized_request(
     unexplained = any(run.failure == "unknown" for run in history)
     submitted = with_logs(submitted, logs, same_pods=policy.mode != "apply", pod_status=unexplained)
     shaped = False
-    if policy.shaping and policy.mode == "apply" and not (context.retry or context.backfill):
+    if policy.shaping and policy.mode == "apply" and context.regular and not decision.control:
         submitted, shaped, reason = with_agent(job, submitted, policy)
         notes.append(reason)
     return submitted, Plan(

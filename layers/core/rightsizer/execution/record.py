@@ -28,6 +28,8 @@ from rightsizer.execution.net import net_in_hindsight, relying_on
 from rightsizer.execution.net_outcome import with_net_outcome
 from rightsizer.execution.next_run import Coming, advice
 from rightsizer.safety_net.request import carries_plugin
+from rightsizer.savings.itemised import itemise
+from rightsizer.savings.measurement import comparison_of
 from rightsizer.shaping.what_if import hint
 from rightsizer.sizing.assess import revised_by
 from rightsizer.sizing.conf import requested
@@ -198,8 +200,15 @@ def store_run(stored: StoredRun, profile: RunProfile | None, policy: Policy, now
             *save_run(stored, config.keep_runs_days, outlook, mode_open=config.leaves_mode_open(job))
         )
 
+    history = remembered(history_of(job))
+    stored = replace(
+        stored,
+        itemised=itemise(stored.run, profile, policy),
+        comparison=comparison_of(stored.run, history),
+        prices=policy.prices.model_dump(),
+    )
     # First, so that a crash in between leaves this run to be recorded again.
-    for revised in revised_by(stored.run, remembered(history_of(job))):
+    for revised in revised_by(stored.run, history):
         if known := run_record(job, revised.id).read():
             save(replace(known, run=revised))
     return save(stored)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from rightsizer.sizing.control_floor import floor_after_control
 from rightsizer.sizing.records import Assessment, Blame, Run
 from rightsizer.spark.causes import CAUSES, MEMORY_FAILURES, Cause
 from rightsizer.spark.dimensions import DIMENSIONS, MEMORY
@@ -22,7 +23,8 @@ GROWTH_FAILED = ("growth_no_room", "growth_failed")
 
 def assess(run: Run, earlier: Sequence[Run]) -> Assessment:
     blame, reason = _blame(run, earlier)
-    return Assessment(blame=blame, reason=reason, floor=_floor(run, reason, earlier))
+    floor = _floor(run, reason, earlier) or floor_after_control(run, earlier)
+    return Assessment(blame=blame, reason=reason, floor=floor)
 
 
 def revised_by(later: Run, history: Sequence[Run]) -> list[Run]:

@@ -1,6 +1,6 @@
 """A walk through a job's history that uses, at each run, only the runs before it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from rightsizer.sizing.decide import decide
 from rightsizer.sizing.estimate import Needs
 from rightsizer.sizing.evidence.evidence import evidence_for, reliable_runs
 from rightsizer.sizing.evidence.history import remember
+from rightsizer.sizing.from_logs import may_be_unrelated, no_advice
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.prediction import predict
 from rightsizer.sizing.models.saving import against_request, would_run_short
@@ -46,18 +47,28 @@ class Backtest(Struct, frozen=True, kw_only=True):
 
 
 def backtest(job: str, runs: Sequence[Run], policy: Policy) -> Backtest:
+    return summed(job, [step for step, _ in walk(job, runs, policy)])
+
+
+def walk(job: str, runs: Sequence[Run], policy: Policy) -> Iterator[tuple[Step, Decision]]:
     history: list[Run] = []
-    steps = []
     for run in runs:
-        decision = decide(run.request, history, policy, replace(run.context, for_person=True), run.started_at)
-        steps.append(_step(run, decision, history, policy))
-        history = remember(history, run)
+        if may_be_unrelated(job, runs):
+            decision = no_advice(job, run)
+        else:
+            context = replace(run.context, for_person=True)
+            decision = decide(run.request, history, policy, context, run.started_at)
+        yield _step(run, decision, history, policy), decision
+        history = [] if may_be_unrelated(job, runs) else remember(history, run)
+
+
+def summed(job: str, steps: list[Step]) -> Backtest:
     pairs = [(step.prediction, step.duration_s) for step in steps if step.prediction and step.duration_s]
     errors = [abs(predicted.duration_s / took - 1) for predicted, took in pairs]
     inside = [predicted.low_s <= took <= predicted.high_s for predicted, took in pairs]
     return Backtest(
         job=job,
-        runs=len(runs),
+        runs=len(steps),
         predicted_runs=len(pairs),
         median_error=median(errors) if pairs else None,
         within_interval=sum(inside) / len(pairs) if pairs else None,

@@ -15,7 +15,7 @@ FORTNIGHT = timedelta(days=14)
 
 def regular_runs(history: Sequence[Run]) -> list[Run]:
     """Less backfills and retries, which say nothing of what comes next, unless there are no others."""
-    return [run for run in history if not (run.context.backfill or run.context.retry)] or list(history)
+    return [run for run in history if run.context.regular] or list(history)
 
 
 def coming_context(history: Sequence[Run], now: datetime) -> RunContext:

@@ -24,6 +24,7 @@ from rightsizer.sizing.evidence.evidence import Evidence, evidence_for, reliable
 from rightsizer.sizing.fallback import fallback_for
 from rightsizer.sizing.limits import permissions, recovery
 from rightsizer.sizing.limits.bounds import largest_pod, users_limits
+from rightsizer.sizing.limits.control_run import control_run
 from rightsizer.sizing.limits.limit import Limit, Strength, binding, fit, resolve, span
 from rightsizer.sizing.limits.memory import memory_floors
 from rightsizer.sizing.limits.request import left_alone
@@ -68,6 +69,9 @@ def decide(
 
     rests_on = [limit.reason for limit in binding(size, limits) if str(limit.reason)]
     advice_only = _advice_only(evidence, size)
+    if not advice_only and (control := control_run(evidence, size, limits)):
+        decision = _decision(needs, model, asked, [control.reason], control.reason, applied=False)
+        return replace(decision, control=True, fallback=fallback_for(needs, asked, ceilings, learnt=True))
     explained = [
         *_remedies(size, limits),
         *reasons,

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from rightsizer.eventlog.job_key import job_key
+from rightsizer.eventlog.job_key import DEFAULT_NAMES, job_key
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.coming import coming_context
 from rightsizer.sizing.conf import is_sized
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Input, Run, RunContext
+from rightsizer.sizing.reasons import because
+from rightsizer.sizing.records import Decision, Input, Run, RunContext
 from rightsizer.sizing.summary import UNDATED, summarise
 from rightsizer.spark.properties import CARRIED
 
@@ -32,6 +33,23 @@ def histories(profiles: Iterable[RunProfile], policy: Policy) -> dict[str, list[
         runs[job].append(run)
         remembered[job] = remember(remembered[job], run)
     return dict(runs)
+
+
+def may_be_unrelated(job: str, runs: Sequence[Run]) -> bool:
+    return job.lower() in DEFAULT_NAMES and len(runs) > 1
+
+
+def no_advice(job: str, run: Run) -> Decision:
+    reason = because("default name", job=job)
+    return Decision(
+        action="keep",
+        size=run.size,
+        conf={},
+        applied=False,
+        reasons=[str(reason)],
+        codes=[reason.code],
+        bound_by=reason.name,
+    )
 
 
 def next_context(runs: Sequence[Run], input_bytes: int | None = None) -> RunContext:

@@ -102,6 +102,8 @@ class Policy(Settings):
     """Running a task twice does no harm, so memory may shrink. If not set, the job's own runs decide."""
     safety_net: bool = True
     """Carry the driver plugin that gives a shrunk run its memory and executors back when it needs them."""
+    control_runs: bool = True
+    """One in 25 runs of a sized job gets its request, so that the statement can measure the saving."""
     shaping: bool = False
     """Hand back executors during the run."""
     pins: Resources = Resources()

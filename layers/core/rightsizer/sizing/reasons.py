@@ -18,6 +18,8 @@ SENTENCES = {
     "off": "Sizing is off, so the request runs as written.",
     "shadow": "In shadow mode the request runs as written.",
     "streaming": "This is a streaming job, which gets advice only.",
+    "default name": "{job} is a default name, so these runs may be unrelated, and there is no advice. Give "
+    "each job its own spark.app.name, or pass one log with --min-runs 1.",
     "local mode": "The job ran in local mode, where there are no executors to size.",
     "edited request": f"The request was edited, so nothing shrinks yet: it has {_PROGRESS}.",
     "min_runs": f"Nothing shrinks yet: the job has {_PROGRESS}.",
@@ -26,6 +28,8 @@ SENTENCES = {
     "min_runs.backfills": "Nothing shrinks yet: every run so far was a backfill, and backfills teach "
     "nothing. "
     "If they are ordinary runs, start them with backfill: false.",
+    "control run": "This is a control run: now and then a sized job gets its own request, to measure what "
+    "sizing saves.",
     # What may be cut
     "no restore": "With no safety net to give executors back, it keeps at least half of those that it asks "
     "for.",
@@ -94,8 +98,8 @@ SENTENCES = {
     "auto.free_memory": "The heap stays at {heap}. Nodes come with at least {gib:g} GiB per core, so less "
     "would "
     "save nothing.",
-    "input.given": "Today's input is {amount}.",
-    "input.forecast": "Today's input is forecast at {amount}.",
+    "input.given": "The input is {amount}.",
+    "input.forecast": "The next input is forecast at {amount}.",
     "ratio": "Heap peaked at {peak:,} of {heap:,} MiB over the last {runs} runs{position}: the ratio is "
     "{ratio:.2f}, "
     "against a threshold of {threshold:.2f}.",
@@ -141,6 +145,8 @@ def what_went_wrong(run: Run) -> str:
         return " and ".join([*lacked, "was rescued"] if run.rescued else lacked)
     if run.outcome != "succeeded":
         return f"failed ({run.failure})" if run.failure else "was cancelled or timed out"
+    if run.control:
+        return "was a control run, and clearly faster than the model expected"
     if run.late:
         return f"ran {run.slowdown:.0%} slower than the request"
     return "took far longer than its input explains"

@@ -39,6 +39,14 @@ class RunContext(Struct, frozen=True, kw_only=True):
     """The safety net is ready to give executors back. In shadow mode: it could be attached."""
     can_rescue: bool = False
     """Likewise for memory, which also needs tasks that may run twice."""
+    sized_runs: int = 0
+    """How many of the job's earlier runs were sized, or were control runs."""
+    control_turn: bool = False
+    """It is the one in its block that gets the request, if the limits allow that."""
+
+    @property
+    def regular(self) -> bool:
+        return not (self.retry or self.backfill)
 
 
 class Prediction(Struct, frozen=True):
@@ -71,6 +79,8 @@ class Decision(Struct, frozen=True, kw_only=True):
     """Whether to launch with `conf`. False when the request is to run as written."""
     probe: bool = False
     """No run has yet succeeded on so little."""
+    control: bool = False
+    """A control run: it gets the request, to measure what the job's sized runs save."""
     reasons: list[str]
     codes: list[str] = []
     """Those of the reasons, as `reasons.py` lists them."""
@@ -215,6 +225,10 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def asked(self) -> Size:
         return (self.requested or size_of(self.request)) if self.sized else self.size
+
+    @property
+    def control(self) -> bool:
+        return bool(self.decision and self.decision.control)
 
     @property
     def assessed(self) -> Assessment:

@@ -82,10 +82,10 @@ def summarise(
     )
     if not run.uncertainty and (lacked := shortages(run)):
         run = replace(run, uncertainty=f"met trouble ({', '.join(lacked)})")
-    return against_request(replace(run, cost=_cost(run, log, policy)), history, policy)
+    return against_request(replace(run, cost=run_cost(run, log, policy)), history, policy)
 
 
-def _cost(run: Run, log: RunProfile, policy: Policy) -> float | None:
+def run_cost(run: Run, log: RunProfile, policy: Policy) -> float | None:
     """With no log, a fixed count was there throughout, and what dynamic allocation held is unknown."""
     if run.duration_s is None or (is_dynamic(run.request) and not log.executors):
         return None

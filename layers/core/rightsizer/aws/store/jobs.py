@@ -12,6 +12,8 @@ from rightsizer.aws.store.table import Record, listed, revise_together
 from rightsizer.findings.ledger import Ledger, entered
 from rightsizer.findings.records import Findings
 from rightsizer.safety_net.records import Net
+from rightsizer.savings.itemised import Itemised
+from rightsizer.savings.measurement import Comparison
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.records import Decision, MoreSaving, Run
 
@@ -44,6 +46,16 @@ class StoredRun(Struct, frozen=True, kw_only=True):
     """As its tags name it."""
     findings: Findings | None = None
     """None if no log was looked at for them."""
+    itemised: Itemised = Itemised()
+    """Empty where only dollars were stored."""
+    comparison: Comparison = Comparison()
+    prices: dict[str, Any] | None = None
+
+    def booked(self) -> JobMonth:
+        """What it adds to its month. A later run may have cleared it of a failure's cost."""
+        itemised = self.itemised if self.run.saving else self.itemised.without_saving()
+        sums = sums_of(self.run, self.observed)
+        return JobMonth(self.job, sums, itemised, self.comparison, [self.prices] if self.prices else [])
 
     def knows_more_than(self, other: "StoredRun") -> bool:
         return (self.log_read, self.has_profile) > (other.log_read, other.has_profile)
@@ -195,11 +207,10 @@ def save_run(
 
 
 def _booked(month: str, record: JobMonth, before: StoredRun | None, after: StoredRun) -> JobMonth:
-    sums = record.sums
     for stored, times in ((before, -1), (after, 1)):
         if stored and month_of(stored.run.started_at) == month:
-            sums = sums.plus(sums_of(stored.run, stored.observed), times)
-    return replace(record, sums=sums)
+            record = record.plus(stored.booked(), times)
+    return record
 
 
 def runs_a_day(runs: list[Run]) -> float:

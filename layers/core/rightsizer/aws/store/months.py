@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from rightsizer.aws.store.table import Record, listed
+from rightsizer.savings.itemised import Itemised
+from rightsizer.savings.measurement import Comparison
 from rightsizer.sizing.records import Run
 
 
@@ -21,6 +24,11 @@ class Sums(Struct, frozen=True):
     """Counted in `runs`, and not in `cost`."""
     unknown_saving_runs: int = 0
 
+    @property
+    def baseline_cost(self) -> float:
+        """What the runs would have cost on their requests."""
+        return self.cost + self.saving
+
     def plus(self, other: "Sums", times: int = 1) -> "Sums":
         return Sums(*(own + times * its for own, its in zip(astuple(self), astuple(other), strict=True)))
 
@@ -28,6 +36,20 @@ class Sums(Struct, frozen=True):
 class JobMonth(Struct, frozen=True):
     job: str
     sums: Sums = Sums()
+    itemised: Itemised = Itemised()
+    """Of the runs that were stored with quantities."""
+    comparison: Comparison = Comparison()
+    prices: list[dict[str, Any]] = []
+    """Each `prices` that was in force for one of those runs."""
+
+    def plus(self, other: "JobMonth", times: int = 1) -> "JobMonth":
+        return JobMonth(
+            self.job,
+            self.sums.plus(other.sums, times),
+            self.itemised.plus(other.itemised, times),
+            self.comparison.plus(other.comparison, times),
+            self.prices + [each for each in other.prices if each not in self.prices],
+        )
 
 
 def sums_of(run: Run, observed: bool) -> Sums:

@@ -37,8 +37,9 @@ class Evidence:
 
     @cached_property
     def last_good(self) -> Size:
-        """The last size that succeeded by itself."""
-        good = (run.size for run in self.same_request if run.succeeded_unaided and not run.context.backfill)
+        """The last size that succeeded by itself. After a control run, the job goes on from where it was."""
+        runs = (run for run in self.same_request if not (run.context.backfill or run.control))
+        good = (run.size for run in runs if run.succeeded_unaided)
         return [self.asked, *good][-1]
 
     @cached_property

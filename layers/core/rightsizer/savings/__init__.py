@@ -1,0 +1,1 @@
+"""What sizing saved, in a form that finance can check: control runs, and quantities beside dollars."""

@@ -1,0 +1,75 @@
+"""The quantities behind a cost and a saving, for one run or added up over many."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from rightsizer.eventlog.profile import RunProfile
+from rightsizer.savings.quantities import Quantities, added, dollars_for, quantities_behind
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.records import Run
+from rightsizer.sizing.summary import run_cost
+from rightsizer.spark.prices import Prices, cost_of
+
+
+class Itemised(Struct, frozen=True, omit_defaults=True):
+    runs: int = 0
+    cost: float = 0
+    baseline_cost: float = 0
+    """What the runs would have cost on their requests."""
+    uplift: float = 0
+    """EMR's part of `cost`. The rest is compute."""
+    baseline_uplift: float = 0
+    used: Quantities = {}
+    at_request: Quantities = {}
+
+    def plus(self, other: "Itemised", times: int = 1) -> "Itemised":
+        return Itemised(
+            self.runs + times * other.runs,
+            self.cost + times * other.cost,
+            self.baseline_cost + times * other.baseline_cost,
+            self.uplift + times * other.uplift,
+            self.baseline_uplift + times * other.baseline_uplift,
+            added(self.used, other.used, times),
+            added(self.at_request, other.at_request, times),
+        )
+
+    def at(self, prices: Prices) -> "Itemised":
+        compute, uplift = dollars_for(self.used, prices)
+        asked_compute, asked_uplift = dollars_for(self.at_request, prices)
+        return Itemised(
+            self.runs,
+            compute + uplift,
+            asked_compute + asked_uplift,
+            uplift,
+            asked_uplift,
+            self.used,
+            self.at_request,
+        )
+
+    def without_saving(self) -> "Itemised":
+        return Itemised(self.runs, self.cost, self.cost, self.uplift, self.uplift, self.used, self.used)
+
+
+def itemise(run: Run, profile: RunProfile | None, policy: Policy) -> Itemised:
+    if not run.cost:
+        return Itemised()
+
+    def behind(cost: Callable[[Policy], float | None]) -> Quantities:
+        return quantities_behind(lambda prices: cost(policy.model_copy(update={"prices": prices})) or 0)
+
+    def on_request(billing: Policy, duration_s: float, executor_s: float) -> float:
+        return cost_of(run.asked, run.request, billing, duration_s, executor_s)
+
+    log = profile or RunProfile(complete=False, outcome="unknown")
+    used = at_request = behind(lambda billing: run_cost(run, log, billing))
+    if run.saving:
+        # The slowdown says how long the request's driver would have run. Its executors cost the rest.
+        baseline = run.cost + run.saving
+        duration_s = (run.duration_s or 0) / (1 + (run.slowdown or 0)) + run.startup_s
+        driver, executor_rate = on_request(policy, duration_s, 0), on_request(policy, 0, 1)
+        executor_s = max(0, baseline - driver) / executor_rate if executor_rate else 0
+        # A failed attempt has no counterpart on the request, and so is scaled to nothing.
+        scale = baseline / (driver + executor_rate * executor_s or 1)
+        at_request = added({}, behind(lambda billing: on_request(billing, duration_s, executor_s)), scale)
+    return Itemised(runs=1, used=used, at_request=at_request).at(policy.prices)
