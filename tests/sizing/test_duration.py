@@ -180,3 +180,10 @@ def test_a_cliff_hides_no_milder_step_above_it():
     model = model_of(*(profile_of(slower(BUSY, factor), 24, heap=heap) for factor, heap in nights))
     sizes = model.sizes(*(replace(ASKED, heap_mib=heap) for heap in (12288, 8192, 4096)))
     assert list(model.stretch(model.runs[0], sizes)) == pytest.approx([1, 1.3, 4])
+
+
+def test_a_quicker_start_on_fewer_executors_is_expected_but_not_counted_on():
+    model = model_of(*(profile_of([[300] * 8], count, beside_s=2 * count) for count in (24, 12)))
+    run, sizes = model.runs[-1], on(model, 2)
+    assert model.seconds(run, sizes)[0] < run.duration_s - 10
+    assert model.slow_seconds(run, sizes)[0] == pytest.approx(run.duration_s)

@@ -52,10 +52,11 @@ class DurationModel:
         """The slow end of `seconds`, for the change from the sizes that have run. It holds no noise."""
         replayed, tried = _replay(run, sizes.slots, growth), _replay(run, self._tried, growth)
         untried_s = abs(replayed - tried[:, None]).min(axis=0)
-        # The gain from fewer executors to warm up runs out, so none is counted beyond what has been seen.
-        unseen_gain_s = self._warming(run, growth) * np.maximum(0, replayed - tried.max())
+        # The gain from fewer executors to start and warm up runs out, so none counts beyond what was seen.
+        warming_s = self._warming(run, growth) * np.maximum(0, replayed - tried.max())
+        starting_s = self._learnt.start_up_s * np.maximum(0, self._tried.min() - sizes.slots)
         stretch = self.stretch(run, sizes, growth, slow=True)
-        error_s = stretch * (REPLAY_ERROR * untried_s + unseen_gain_s)
+        error_s = stretch * (REPLAY_ERROR * untried_s + warming_s) + starting_s
         return np.asarray(self._seconds(run, sizes.slots, growth, stretch) + error_s)
 
     def stretch(self, run: Run, sizes: Sizes, growth: float = 1, *, slow: bool = False) -> Floats:
