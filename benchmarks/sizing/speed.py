@@ -75,7 +75,6 @@ def _histories(profile: RunProfile, request: Request) -> dict[int, list[Run]]:
         run = replace(
             first,
             id=str(day),
-            peaks=None,
             started_at=date,
             context=RunContext(logical_date=date),
             duration_s=duration_s,
