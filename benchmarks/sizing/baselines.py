@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections import defaultdict
+from collections import defaultdict, deque
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,7 +18,8 @@ from benchmarks.sizing.loop import (
 )
 from benchmarks.sizing.stages import durations_on
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.sizing.records import RunContext
+from rightsizer.sizing.limits.limit import largest
+from rightsizer.sizing.records import Fallback, RunContext
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import Request
 
@@ -55,6 +56,50 @@ class Static:
 
     def heap(self, heap_mib: float) -> Size:
         return with_heap(self.start, min(HEAPS_MIB[-1], max(512, math.ceil(heap_mib / 128) * 128)))
+
+
+class WithNet:
+    """Gives a baseline the same safety net, and lets it cut memory only where the net can rescue that."""
+
+    def __init__(self, baseline: Static) -> None:
+        self.baseline = baseline
+        self.recent: deque[tuple[int, float]] = deque(maxlen=14)
+
+    def choose(self, request: Request, context: RunContext) -> Choice:
+        start, size = self.baseline.start, self.baseline.choose(request, context).size
+        if not context.can_rescue and size.heap_mib < start.heap_mib:
+            size = replace(size, heap_mib=start.heap_mib, overhead_mib=start.overhead_mib)
+        tasks, task_s = map(max, zip(*self.recent, strict=True)) if self.recent else (0, 0)
+        fallback = Fallback(
+            size=largest([start, size]), above_tasks=round(1.5 * tasks), above_task_s=round(1.5 * task_s)
+        )
+        return Choice(size, {}, fallback=fallback)
+
+    def learn(self, choice: Choice, profile: RunProfile) -> float:
+        tasks = max((stage.planned_tasks for stage in profile.stages), default=0)
+        self.recent.append((tasks, (profile.executor_run_time_ms or 0) / 1000))
+        return self.baseline.learn(choice, profile)
+
+
+class Engineer(Static):
+    """A day's work: a margin over recent peaks, and the fewest executors that a replay finds fast enough."""
+
+    recovers = True
+
+    def __init__(self, start: Size, margin: float, window: int) -> None:
+        super().__init__(start)
+        self.margin = margin
+        self.recent: deque[tuple[float, float, int]] = deque(maxlen=window)
+
+    def advise(self, profile: RunProfile) -> Size:
+        start = self.start
+        durations = durations_on(profile, np.arange(1.0, start.executors + 1) * start.cores)
+        executors = 1 + int(np.argmax(durations <= (1 + MAX_SLOWDOWN) * durations[-1]))
+        self.recent.append((profile.peak_heap_bytes or 0, profile.peak_non_heap_rss_bytes or 0, executors))
+        heap, outside, executors = map(max, zip(*self.recent, strict=True))
+        heap_mib = min(start.heap_mib, max(512, math.ceil(self.margin * heap / MIB)))
+        overhead_mib = min(start.overhead_mib, max(384, math.ceil(self.margin * outside / MIB)))
+        return replace(start, executors=executors, heap_mib=heap_mib, overhead_mib=overhead_mib)
 
 
 class Vpa(Static):

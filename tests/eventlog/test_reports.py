@@ -112,16 +112,16 @@ def test_after_a_hand_over_is_given_up_executors_are_as_before():
     assert "found no room" in interventions(profile)[1]
 
 
-def test_spot_executors_and_the_last_cpu_totals_are_kept():
+def test_spot_executors_and_the_cpu_totals_are_kept():
     log = Log().executor("2").executor("3")
     for name, seconds in (("1", 10), ("3", 250)):
         report(report(log, "spot", [name]), "cpu", detail=f"cpuSeconds={seconds} waitSeconds=7")
     profile = report(log, "left_spot", detail="cause=losses").job().end().read()
     assert [each.spot for each in profile.executors] == [True, False, True]
-    assert (profile.pod_cpu_s, profile.pod_cpu_wait_s) == (250, 7)
+    assert [totals for _, *totals in profile.pod_cpu] == [[10, 7], [250, 7]]
     assert [each.what for each in profile.reports].count("cpu") == 1
     assert "lost several Spot executors" in interventions(profile)[0]
-    assert Log().job().end().read().pod_cpu_s is None
+    assert Log().job().end().read().pod_cpu == []
 
 
 def test_a_report_of_a_later_release_is_no_damage():

@@ -43,6 +43,8 @@ class Night:
     heap_mib: int = 3000
     driver_mib: int = 600
     shuffle_mib: int = 0
+    cpu: float | None = None
+    """The cores that a running task uses. Its node is full, so a pod gets only what it requests."""
     hazards: tuple = ()
     """What its tasks do, as a profile names it."""
     defaults: dict = field(default_factory=dict)
@@ -90,7 +92,12 @@ def play(request, night):
         reports.append(NetReport(time_s=PODS_S, what="restored"))
     lack = "driver_oom" if night.driver_mib > size.driver_heap_mib else "heap_oom" * (night.heap_mib > heap)
     failure, error_class = night.fails(size) or (lack or None, None)
-    end = PODS_S + 300 * math.ceil(night.tasks / (executors * size.cores))
+    stretch = max(1, (night.cpu or 0) * size.cores * 1000 / size.cpu_millicores)
+    if 100 * (1 - 1 / stretch) > int(given.get("restoreAboveCpuWait", 100)):
+        stretch = 1 + (stretch - 1) / 5
+        reports.append(NetReport(time_s=PODS_S + 60, what="handed_over", detail="cause=starved"))
+    task_s = 300 * stretch
+    end = PODS_S + task_s * math.ceil(night.tasks / (executors * size.cores))
     stage = Stage(id=0, planned_tasks=night.tasks, tasks=night.tasks, submitted_s=PODS_S, completed_s=end)
     profile = RunProfile(
         complete=True,
@@ -103,8 +110,11 @@ def play(request, night):
         hazards=list(night.hazards),
         tasks_checked=True,
         reports=reports,
+        pod_cpu=[(end, 300 * night.cpu * night.tasks, (task_s - 300) * night.tasks)]
+        if night.cpu and reports
+        else [],
         executors_peak=executors,
-        executor_run_time_ms=300_000 * night.tasks,
+        executor_run_time_ms=round(1000 * task_s * night.tasks),
         input_bytes=night.tasks * 128 * MIB,
         shuffle_write_bytes=night.shuffle_mib * MIB,
         peak_cached_bytes=0,
@@ -113,7 +123,7 @@ def play(request, night):
         driver_peak_heap_bytes=min(night.driver_mib, size.driver_heap_mib) * MIB,
         driver_peak_rss_bytes=(min(night.driver_mib, size.driver_heap_mib) + 300) * MIB,
         executors=[Executor(id=str(n), cores=size.cores, added_s=PODS_S) for n in range(executors)],
-        stages=[msgspec.structs.replace(stage, task_ms=[(300_000, night.tasks)])],
+        stages=[msgspec.structs.replace(stage, task_ms=[(1000 * task_s, night.tasks)])],
     )
     return Played(size, profile, given)
 

@@ -74,7 +74,8 @@ def test_no_decision_leaves_its_bounds_or_emits_what_spark_refuses(properties, p
         assert size_of(replace(job.request, properties=conf)) == size
         assert requested(conf) == properties
         assert decision.reasons and size.heap_mib >= 512
-        for key, value in asdict(size).items():
+        assert size.cpu_millicores == 1000 * size.cores
+        for key, value in list(asdict(size).items())[:-1]:
             bound = most.get(key, max(2 * getattr(asked, key), least.get(key, 0)))
             assert (
                 value == pins[key]

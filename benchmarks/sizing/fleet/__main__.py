@@ -14,12 +14,11 @@ from benchmarks.sizing.product import Product
 from rightsizer.sizing.policy import Policy
 from rightsizer.spark.dimensions import Size
 
-TUNING_SEEDS, HELD_OUT_SEED = (0, 1, 2), 3
+TUNING_SEEDS, HELD_OUT_SEED = (0, 1, 2, 3), 11
 OURS = {
     "net": (Policy(), True),
-    "no-net": (Policy(), False),
     "shadow": (Policy(mode="shadow"), True),
-    "ratio": (Policy(strategy="ratio"), False),
+    "ratio": (Policy(strategy="ratio"), True),
 }
 
 
@@ -33,6 +32,7 @@ def _grid(
 
 BASELINES = dict(
     [
+        *_grid(baselines.Engineer, margin=(1.25, 1.5), window=(14, 35)),
         *_grid(baselines.Vpa, margin=(1.15, 2), half_life=(7, 60)),
         *_grid(baselines.DrElephant, margin=(1.2, 2), window=(7, 400)),
         *_grid(baselines.EmrAdvisor, gain=(0.03, 0.01), margin=(2, 4), rerun=(False,)),
@@ -65,7 +65,10 @@ def main(names: tuple[str, ...], seed: int, jobs: int, days: int, each: bool) ->
             print(Score(loops).line(name), flush=True)
         for label, make in BASELINES.items() if name == "baselines" else ():
             print(
-                Score([play(truth, make(truth.job.asked), False) for truth in truths]).line(label), flush=True
+                Score([play(truth, baselines.WithNet(make(truth.job.asked)), True) for truth in truths]).line(
+                    label
+                ),
+                flush=True,
             )
     least, own = (
         sum(sum(costs(truth)) for truth in truths)

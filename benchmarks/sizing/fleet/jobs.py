@@ -4,7 +4,7 @@ import math
 import random
 from calendar import monthrange
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from rightsizer.sizing.records import Input, RunContext
@@ -33,8 +33,17 @@ TRAITS = {
     "measured": 0.3,
     "cache": 0.15,
     "large driver": 0.2,
+    "heavy driver": 0.15,
+    "effects": 0.2,
+    "no net": 0.1,
+    "busy": 0.3,
+    "busy nights": 0.2,
 }
 """The share of jobs that has each."""
+CPU_SHARES = (0.05, 0.08, 0.29, 0.56, 0.57, 0.6, 0.69, 0.73, 0.89, 0.95)
+"""Of task time, at every tenth of the 27 public logs that have over ten seconds of tasks."""
+BESIDE_TASKS = 0.1
+"""Cores per busy slot that a pod uses and the log's task CPU leaves out."""
 SCHEDULES = (*["hourly"] * 2, *["monthly"] * 4, *["overlapping"] * 4, *["daily"] * 50)
 
 
@@ -44,6 +53,8 @@ class Stage:
     mean_s: float
     spread: float
     """A fifth of the tasks take this many times as long as the others."""
+    cpu: float = 1
+    """The cores that one of its tasks uses."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,7 @@ class Night:
     peak_noise: float
     pod_start_s: float
     fails_anyway: bool
+    driver_mib: float
 
 
 @dataclass(frozen=True)
@@ -77,8 +89,15 @@ class Job:
     garbage: float
     """The share of the heap given that shows in it."""
     cache_mib: float
-    driver_mib: float
     driver_s: float
+
+    @property
+    def has_net(self) -> bool:
+        return "no net" not in self.traits
+
+    @property
+    def may_repeat(self) -> bool:
+        return "effects" not in self.traits
 
     def request(self, night: Night) -> Request:
         size, dynamic = self.asked, "dynamic" in self.traits
@@ -117,8 +136,9 @@ def draw_job(name: str, schedule: str, days: int) -> Job:
     whole_pod = heaviest + 280 + cores * max(night.outside_mib for night in nights)
     heap = math.ceil(max(heap, python * whole_pod / 1.1) / 1024) * 1024
     useful = sum(stage.tasks * stage.mean_s for stage in stages) / sum(3 * stage.mean_s for stage in stages)
-    executors = useful / cores * (1 if "tight request" in traits else chance.uniform(1.5, 5))
+    executors = useful / cores * (1 if traits & {"tight request", "busy"} else chance.uniform(1.5, 5))
     driver = 16384 if "large driver" in traits else chance.choice((2048, 4096))
+    driver = max(driver, 1024 * math.ceil(1.2 * max(night.driver_mib for night in nights) / 1024))
     share = 0.4 if python else 0.1
     asked = Size(
         executors=min(100, max(2, round(executors))),
@@ -139,7 +159,6 @@ def draw_job(name: str, schedule: str, days: int) -> Job:
         visible=chance.uniform(0.7, 1),
         garbage=chance.uniform(0.05, 0.3),
         cache_mib=chance.uniform(0.03, 0.12) * asked.executors * heap if "cache" in traits else 0,
-        driver_mib=chance.uniform(400, 1200),
         driver_s=chance.choice((10, 20, 30, 120)),
     )
 
@@ -153,7 +172,8 @@ def _draw_stages(chance: random.Random, short: bool) -> list[Stage]:
         stages.append(
             Stage(tasks, scale * chance.uniform(150, 700) / tasks**0.5, chance.choice((1, 1.3, 2.5)))
         )
-    return stages
+    share = chance.choice(CPU_SHARES)
+    return [replace(each, cpu=min(1, share * chance.uniform(0.7, 1.3) + BESIDE_TASKS)) for each in stages]
 
 
 def _nights(
@@ -174,6 +194,7 @@ def _nights(
     )
     lifts = {trait: chance.uniform(1.6, 3) for trait in TRAITS}
     noise, drift, follows = chance.uniform(0.03, 0.1), chance.uniform(0, 0.4), chance.uniform(0.4, 1)
+    driver_mib = chance.uniform(400, 1200)
     for number, time in enumerate(times):
         day = (time - start).days
         tenant = number % 3 if "tenants" in traits else 0
@@ -191,6 +212,9 @@ def _nights(
         jumped = [trait for trait, when in jumps.items() if trait in traits and day >= when]
         code = f"{day if 'daily jar' in traits else day // 30}{'+' * ('jump with a release' in jumped)}"
         speed = chance.lognormvariate(0, noise)
+        bound_by_cpu = "busy nights" in traits and chance.random() < 0.01
+        collects = "heavy driver" in traits and (peaks["month end"] or peaks["heavy nights"])
+        tonight = [replace(each, cpu=1) if bound_by_cpu else each for each in stages]
         yield Night(
             context=RunContext(
                 logical_date=time,
@@ -207,12 +231,15 @@ def _nights(
             volume=volume,
             # More input gives a scan more tasks. Behind a shuffle the tasks stay as many, and grow.
             stages=(
-                Stage(math.ceil(stages[0].tasks * volume), stages[0].mean_s * speed, stages[0].spread),
-                *(Stage(each.tasks, each.mean_s * volume * speed, each.spread) for each in stages[1:]),
+                replace(
+                    tonight[0], tasks=math.ceil(stages[0].tasks * volume), mean_s=stages[0].mean_s * speed
+                ),
+                *(replace(each, mean_s=each.mean_s * volume * speed) for each in tonight[1:]),
             ),
             task_mib=task_mib * volume**follows * max([1, *(lifts[trait] * 0.8 for trait in jumped)]),
             outside_mib=outside_mib * volume ** (follows / 2),
             peak_noise=chance.lognormvariate(0, 0.06),
             pod_start_s=chance.uniform(60, 300),
+            driver_mib=driver_mib * (10 if collects else 1),
             fails_anyway="flaky" in traits and chance.random() < 0.03,
         )

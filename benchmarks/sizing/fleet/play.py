@@ -57,13 +57,17 @@ def play(truth: Truth, strategy: Strategy, net: bool, shadow: bool = False) -> l
     job, rows, chance = truth.job, [], random.Random(truth.job.name)
     unrecorded, failed_needs = [], []
     for number, (night, own) in enumerate(zip(job.nights, truth.requested, strict=True)):
-        ready = net and number > 0
-        context = replace(night.context, can_rescue=ready, can_restore=ready)
+        carried = net and job.has_net
+        ready = carried and number > 0
+        context = replace(night.context, can_rescue=ready and job.may_repeat, can_restore=ready)
         request, cost, claimed, first = job.request(night), 0.0, 0.0, None
         for retry in range(3):
             choice = strategy.choose(request, replace(context, retry=retry > 0))
             fallback = choice.fallback if ready and chance.random() < RESCUES_THAT_WORK else None
-            attempt = Attempt(job, night, choice.size, fallback)
+            if fallback and not job.may_repeat:
+                memory = {"heap_mib": choice.size.heap_mib, "overhead_mib": choice.size.overhead_mib}
+                fallback = replace(fallback, size=replace(fallback.size, **memory))
+            attempt = Attempt(job, night, choice.size, fallback, metered=carried)
             first, cost = first or attempt.outcome, cost + attempt.outcome.cost
             ran = Attempt(job, night, job.asked) if shadow else attempt
             profile = ran.profile(request.properties | choice.conf)
@@ -118,6 +122,11 @@ class Score:
         return [row for rows in self.jobs for row in rows]
 
     @property
+    def saved(self) -> float:
+        """As a share of the requests' cost."""
+        return sum(row.saving for row in self.rows) / sum(row.requested_cost for row in self.rows)
+
+    @property
     def failures(self) -> int:
         return sum(row.failed for row in self.rows)
 
@@ -126,14 +135,15 @@ class Score:
         troubled = sum(row.rescued or row.slowdown > 0.2 for row in rows) / len(rows)
         in_budget = sum(row.slowdown <= MAX_SLOWDOWN and not row.failed for row in rows) / len(rows)
         return (
-            f"{name:44}{attained(rows):7.1%}{attained([row for row in rows if row.day < 63]):9.1%}"
+            f"{name:44}{self.saved:8.1%}{attained(rows):12.1%}"
+            f"{attained([row for row in rows if row.day < 63]):9.1%}"
             f"{min(map(attained, self.jobs)):8.0%}{sum(attained(each) < 0.4 for each in self.jobs):7}"
             f"{self.failures:8}{sum(row.failed_again for row in rows):7}"
             f"{troubled:10.2%}{in_budget:11.1%}{max(map(claim_error, self.jobs), key=abs):+8.1%}"
         )
 
 
-HEADER = f"{'':44}  saved  9 weeks   least  <40%  failed  again  troubled  in budget   claim"
+HEADER = f"{'':44} of cost  attainable  9 weeks   least  <40%  failed  again  troubled  in budget   claim"
 
 
 def attained(rows: Sequence[Row]) -> float:

@@ -22,7 +22,7 @@ def hourly(cores, mib):
     """Dollars for a pod on nodes with 2 to 8 GiB for each core, and EMR's uplift on its request."""
     gib = mib / 1024
     compute = np.maximum(cores, gib / 8) * 0.033 + np.maximum(gib, 2 * cores) * 0.00375
-    return compute + cores * 0.01012 + gib * 0.00111125
+    return compute + np.ceil(cores) * 0.007084 + gib * 0.000777875
 
 
 def stage_s(stage: Stage, slots):
@@ -53,10 +53,18 @@ def stretch(job: Job, night: Night, executors, cores: int, heap_mib):
     return (1 + 2 * missed) * (1 + 0.35 * cramped) / (1 - gc_share(job, night, cores, heap_mib))
 
 
-def timing(job: Job, night: Night, executors, cores: int, heap_mib):
+def short_of_cpu(stage: Stage, cores: int, cpu):
+    """Every node is full, so a pod gets only what it requests."""
+    return np.maximum(1, stage.cpu * cores / cpu)
+
+
+def timing(job: Job, night: Night, executors, cores: int, heap_mib, cpu=None):
     """Each stage's length and executors, the run's duration, and its executor-seconds."""
     factor, dynamic = stretch(job, night, executors, cores, heap_mib), "dynamic" in job.traits
-    lengths = [factor * stage_s(stage, executors * cores) for stage in night.stages]
+    cpu = cores if cpu is None else cpu
+    lengths = [
+        factor * short_of_cpu(stage, cores, cpu) * stage_s(stage, executors * cores) for stage in night.stages
+    ]
     held = [
         np.minimum(executors, math.ceil(stage.tasks / cores)) if dynamic else executors
         for stage in night.stages
@@ -73,12 +81,14 @@ def timing(job: Job, night: Night, executors, cores: int, heap_mib):
 
 def bill(size: Size, duration_s, held_s):
     driver = hourly(1, size.driver_heap_mib + size.driver_overhead_mib)
-    return (driver * duration_s + hourly(size.cores, size.heap_mib + size.overhead_mib) * held_s) / 3600
+    return (
+        driver * duration_s + hourly(size.cpu_millicores / 1000, size.heap_mib + size.overhead_mib) * held_s
+    ) / 3600
 
 
 def lacking(job: Job, night: Night, size: Size) -> Cause | None:
     heap, outside = needed_mib(job, night, size.cores)
-    if job.driver_mib > size.driver_heap_mib:
+    if night.driver_mib > size.driver_heap_mib:
         return "driver_oom"
     if heap > size.heap_mib:
         return "heap_oom" if heap < 1.3 * size.heap_mib else "sigkill"
@@ -86,18 +96,23 @@ def lacking(job: Job, night: Night, size: Size) -> Cause | None:
     return "container_oom" if resident + outside > size.heap_mib + size.overhead_mib else None
 
 
-def cheapest(job: Job, night: Night, longest_s: float) -> float:
-    """In hindsight: any count up to twice the request's, its cores or half, any heap and any driver."""
-    costs = []
-    driver = hourly(1, HEAPS_MIB[job.driver_mib <= HEAPS_MIB][0] + 384)
-    for cores in (job.asked.cores, job.asked.cores // 2):
-        heap, outside = needed_mib(job, night, cores)
-        heaps = np.array([*HEAPS_MIB[heap <= HEAPS_MIB][:10], job.asked.heap_mib])[:, None]
-        counts = np.arange(1, 2 * job.asked.executors + 1)[None, :]
-        _, _, duration_s, held_s = timing(job, night, counts, cores, heaps)
-        cost = (driver * duration_s + hourly(cores, heaps + max(384, outside)) * held_s) / 3600
-        costs.append(np.where((duration_s <= longest_s) & (heaps >= heap), cost, np.inf).min())
-    return float(min(costs))
+def cheapest(job: Job, night: Night, longest_s: float, net: bool = True) -> float:
+    """In hindsight, and with no margins, of the sizes that the product is allowed to give this job."""
+    asked, net = job.asked, net and job.has_net
+    heap, outside = needed_mib(job, night, asked.cores)
+    heaps, overhead = [asked.heap_mib], asked.overhead_mib
+    if net and job.may_repeat:
+        heaps += [*HEAPS_MIB[(heap <= HEAPS_MIB) & (asked.heap_mib > HEAPS_MIB)][:10]]
+        overhead = max(384, outside)
+    heap_mib = np.array(heaps)[:, None, None]
+    cpu = (np.arange(asked.cores / 2, asked.cores + 0.1, 0.25) if net else np.array([asked.cores]))[
+        None, :, None
+    ]
+    counts = np.arange(1 if net else math.ceil(asked.executors / 2), asked.executors + 1)[None, None, :]
+    _, _, duration_s, held_s = timing(job, night, counts, asked.cores, heap_mib, cpu)
+    driver = hourly(1, asked.driver_heap_mib + asked.driver_overhead_mib)
+    cost = (driver * duration_s + hourly(cpu, heap_mib + overhead) * held_s) / 3600
+    return float(np.where(duration_s <= longest_s, cost, np.inf).min())
 
 
 class Outcome(NamedTuple):
@@ -116,6 +131,8 @@ class Attempt:
     night: Night
     size: Size
     fallback: Fallback | None = None
+    metered: bool = False
+    """It carries the plugin, which reports its CPU."""
 
     def __post_init__(self) -> None:
         job, night, size, net = self.job, self.night, self.size, self.fallback
@@ -125,11 +142,23 @@ class Attempt:
             self.pod = replace(size, heap_mib=net.size.heap_mib, overhead_mib=net.size.overhead_mib)
         rescued = cause if self.pod != size else None
         failure = lacking(job, night, self.pod) or ("application" if night.fails_anyway else None)
-        lengths, self.held, _, held_s = timing(job, night, size.executors, size.cores, self.pod.heap_mib)
+        # A starved run gets pods with the request's CPU, after a minute's waiting and a pod's start.
+        self.cpu = size.cpu_millicores / 1000
+        waiting = max(1 - 1 / short_of_cpu(stage, size.cores, self.cpu) for stage in night.stages)
+        self.starved = bool(net and net.above_cpu_wait and 100 * waiting > net.above_cpu_wait)
+        if self.starved:
+            self.pod = replace(self.pod, cpu_millicores=net.size.cpu_millicores)
+            self.cpu = self.pod.cpu_millicores / 1000
+        lengths, self.held, _, held_s = timing(
+            job, night, size.executors, size.cores, self.pod.heap_mib, self.cpu
+        )
         self.lengths, self.restored_s = [float(length) for length in lengths], None
         if net and net.size.executors > size.executors:
             held_s += self._restore(net)
         self.small_s = 0.0
+        if self.starved:  # old and new pods are both paid for while the old ones finish their tasks
+            self.lengths[0] += (60 + night.pod_start_s) * waiting
+            held_s += self.held[0] * ((60 + night.pod_start_s) * waiting + night.stages[0].mean_s)
         if rescued:  # in the second stage: a task's time is lost, and the large pods have to start
             lost_s = night.stages[1].mean_s / 2 + night.pod_start_s
             self.lengths[1] += lost_s
@@ -146,7 +175,7 @@ class Attempt:
     def _restore(self, net: Fallback) -> float:
         """Shortens the stages from when the executors are back. Gives the change in executor-seconds."""
         job, night, size = self.job, self.night, self.size
-        lengths, held, _, _ = timing(job, night, net.size.executors, size.cores, self.pod.heap_mib)
+        lengths, held, _, _ = timing(job, night, net.size.executors, size.cores, self.pod.heap_mib, self.cpu)
         factor = float(stretch(job, night, size.executors, size.cores, self.pod.heap_mib))
         at = task_s = change = 0.0
         for index, stage in enumerate(night.stages):
@@ -168,10 +197,16 @@ class Attempt:
     def profile(self, properties: dict[str, str]) -> log.RunProfile:
         job, night, size, outcome = self.job, self.night, self.size, self.outcome
         factor = float(stretch(job, night, size.executors, size.cores, self.pod.heap_mib))
-        stages, at = [], float(FIRST_PODS_S)
+        stages, at, pod_cpu = [], float(FIRST_PODS_S), [(0.0, 0.0, 0.0)]
         for number, (stage, length) in enumerate(zip(night.stages, self.lengths, strict=True)):
+            short, work_s = (
+                float(short_of_cpu(stage, size.cores, self.cpu)),
+                factor * stage.tasks * stage.mean_s,
+            )
+            _, cpu_s, wait_s = pod_cpu[-1]
+            pod_cpu.append((at + length, cpu_s + stage.cpu * work_s, wait_s + (short - 1) * work_s))
             short_ms, long = (
-                1000 * factor * stage.mean_s / (0.8 + 0.2 * stage.spread),
+                1000 * short * factor * stage.mean_s / (0.8 + 0.2 * stage.spread),
                 max(1, round(stage.tasks / 5)),
             )
             stages.append(
@@ -191,9 +226,9 @@ class Attempt:
         peak, outside = _peak_mib(job, night, self.pod), needed_mib(job, night, size.cores)[1]
         executors = int(max(self.held)) + (self.more if outcome.restored else 0)
         room_mib = executors * 0.6 * (self.pod.heap_mib - 300)
-        driver_mib = job.driver_mib + 0.05 * size.driver_heap_mib
+        driver_mib = night.driver_mib + 0.05 * size.driver_heap_mib
         # The log's executors add up to what was held, which is all that a profile's readers take from them.
-        spans = [(self.small_s, False), (self.held_s - self.small_s, bool(outcome.rescued))]
+        spans = [(self.small_s, False), (self.held_s - self.small_s, bool(outcome.rescued or self.starved))]
         return log.RunProfile(
             app_id=f"spark-{night.context.logical_date:%y%m%d%H}",
             started_at=night.context.logical_date,
@@ -206,6 +241,7 @@ class Attempt:
             duration_s=outcome.duration_s,
             properties=properties,
             python="python" in job.traits,
+            pod_cpu=pod_cpu[1:] if self.metered else [],
             executors_peak=executors,
             executor_run_time_ms=int(run_ms),
             gc_time_ms=int(run_ms * gc_share(job, night, size.cores, self.pod.heap_mib)),
@@ -233,8 +269,12 @@ class Attempt:
             stages=[stage for stage in stages if stage.submitted_s < outcome.duration_s],
             reports=[
                 log.NetReport(time_s=FIRST_PODS_S, what=what)
-                for what in ("rescued", "restored")
-                if getattr(outcome, what)
+                for what, done in (
+                    ("rescued", outcome.rescued),
+                    ("restored", outcome.restored),
+                    ("handed_over", self.starved),
+                )
+                if done
             ],
         )
 

@@ -29,7 +29,7 @@ def _size_options(command: Callable[..., None]) -> Callable[..., None]:
         command = click.option(
             f"--{row.name.replace('_', '-')}",
             type=click.IntRange(1, _MOST.get(row.field)) if counted else str,
-            metavar="N" if counted else "SIZE",
+            metavar="SIZE" if row.unit == "MiB" else "N",
             help=Resources.model_fields[row.name].description,
         )(command)
     return command
@@ -79,5 +79,7 @@ def _check_fit(policy: Policy) -> None:
     pins, pod = policy.pins, policy.largest_pod
     pods = ((pins.heap, pins.overhead), (pins.driver_heap, pins.driver_overhead))
     memory = max(sum(filter(None, parts)) for parts in pods)
-    if (pod.memory and memory > pod.memory) or (pod.cores and (pins.cores or 0) > pod.cores):
+    if (pod.memory and memory > pod.memory) or (
+        pod.cores and max(pins.cores or 0, pins.cpu or 0) > pod.cores
+    ):
         raise BadInput("These pins are more than the job's largest_pod holds. Pin less, or raise that limit.")

@@ -13,7 +13,7 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.sizing.records import Input, Prediction, Run
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import UNBOUNDED
-from rightsizer.spark.size import size_of, slots_of
+from rightsizer.spark.size import size_of, slots_of, slots_per_executor
 from rightsizer_tools.console.figures import (
     AMBER,
     BLUE,
@@ -49,7 +49,8 @@ def requested_size(run: Run) -> Size | None:
 
 
 def history_charts(runs: Sequence[Run]) -> list[Chart]:
-    return [_executors(runs), _memory(runs), _input(runs), _duration(runs), _accuracy(runs), _cost(runs)]
+    sizes = [_executors(runs), _memory(runs), *_cpu(runs)]
+    return [*sizes, _input(runs), _duration(runs), _accuracy(runs), _cost(runs)]
 
 
 def _over_time(
@@ -110,6 +111,17 @@ def _executors(runs: Sequence[Run]) -> Chart:
 def _memory(runs: Sequence[Run]) -> Chart:
     peak = _over_time(runs, "Peak", lambda run: run.usage and run.usage.peak_heap_mib, AMBER, 1024)
     return Chart("Executor heap", "GiB", figure([*_sizes(runs, "heap_mib", 1024), peak]))
+
+
+def _cpu(runs: Sequence[Run]) -> list[Chart]:
+    def wanted(run: Run) -> float | None:
+        demand = run.usage.cpu_demand if run.usage else []
+        return max(demand)[0] * slots_per_executor(run.size.cores, run.request) if demand else None
+
+    if not any(wanted(run) or run.size.cpu_millicores != 1000 * run.size.cores for run in runs):
+        return []
+    traces = [*_sizes(runs, "cpu_millicores", 1000), _over_time(runs, "Busiest stage", wanted, AMBER)]
+    return [Chart("Executor CPU", "cores", figure(traces))]
 
 
 def _input(runs: Sequence[Run]) -> Chart:

@@ -174,10 +174,8 @@ class RunProfile(Struct, kw_only=True):
     """Every stage and its query's plan was examined, so a hazard that isn't listed was not there."""
     reports: list[NetReport] = []
     """Of the `cpu` reports, only the last."""
-    pod_cpu_s: Time | None = None
-    """The CPU time of all executors' pods, Python and other processes included, as the plugin measured it."""
-    pod_cpu_wait_s: Time | None = None
-    """The time for which those pods were ready to run and had to wait for a CPU."""
+    pod_cpu: list[tuple[Time, Time, Time]] = []
+    """(time, CPU seconds, seconds spent waiting for a CPU): totals so far over the executors' whole pods."""
     tasks: Count = 0
     executors_peak: Count = 0
     """The most at once. In a rescue, an executor and its replacement count as one."""

@@ -18,6 +18,7 @@ _FACT = re.compile(
     r"(cause|at|type|heapMiB|overheadMiB|cpuMillicores|executors|cpuSeconds|waitSeconds)=[\w.$]{1,100}",
     re.ASCII,
 )
+_MOST_CPU_REPORTS = 128
 _SAME_HEAP = 1.02
 """JVMs with one heap setting can report slightly different maximums."""
 _RESCUES = ("rescued", "enlarged")
@@ -29,13 +30,13 @@ _SENT_AWAY = ("released", "gave_up", "left_spot", "left_fallback")
 class Reports:
     def __init__(self) -> None:
         self._events: list[events.PluginReport] = []
-        self._cpu: events.PluginReport | None = None
+        self._cpu: list[events.PluginReport] = []
 
     def add(self, event: events.PluginReport, now: int) -> None:
         event.time, event.detail = now, plain_detail(event.detail or "")
         if event.what == "cpu":
-            # Each holds the totals so far, so the last says all.
-            self._cpu = event
+            # Each holds the totals so far, so dropping every other one only makes the series coarser.
+            self._cpu = [*(self._cpu[1::2] if len(self._cpu) >= _MOST_CPU_REPORTS else self._cpu), event]
         elif event.what in get_args(Reported) and len(self._events) < _MOST_REPORTS:
             self._events.append(event)
 
@@ -44,10 +45,16 @@ class Reports:
         details = [(event.detail or "").split() for event in self._events if event.what == "handed_over"]
         return {each for each in get_args(Hazard) if any(f"cause={each}" in words for words in details)}
 
-    def cpu_total(self, name: str) -> float | None:
-        """`cpuSeconds` or `waitSeconds`, over all executors."""
-        found = self._cpu and re.search(rf"\b{name}=(\d{{1,12}}(\.\d+)?)(?!\S)", self._cpu.detail or "")
-        return float(found[1]) if found else None
+    def pod_cpu(self, timeline: Timeline) -> list[tuple[float, float, float]]:
+        series = []
+        for event in self._cpu:
+            cpu, wait = (
+                re.search(rf"\b{name}=(\d{{1,12}}(\.\d+)?)(?!\S)", event.detail or "")
+                for name in ("cpuSeconds", "waitSeconds")
+            )
+            if cpu and wait:
+                series.append((timeline.seconds(event.time or 0), float(cpu[1]), float(wait[1])))
+        return series
 
     def settle(
         self, processes: Mapping[str, Process], properties: Mapping[str, str], heap_mib: int | None
@@ -90,7 +97,7 @@ class Reports:
                 executors=[name[:100] for name in _named(event)],
                 detail=event.detail or "",
             )
-            for event in filter(None, [*self._events, self._cpu])
+            for event in [*self._events, *self._cpu[-1:]]
             for what in get_args(Reported)
             if what == event.what
         ]

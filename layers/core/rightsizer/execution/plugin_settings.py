@@ -27,6 +27,8 @@ def net_settings(net: Net, size: Size, fallback: Fallback) -> dict[str, str]:
             "restoreAboveTaskSeconds": fallback.above_task_s,
             "restoreAboveDiskMiB": fallback.above_disk_mib,
         }
+    if net.can_restore and full.cpu_millicores > size.cpu_millicores:
+        numbers |= {"cpuMillicores": full.cpu_millicores, "restoreAboveCpuWait": fallback.above_cpu_wait}
     # The plugin switches itself off on a number that isn't positive.
     return {NET + name: str(max(1, value)) for name, value in numbers.items() if value is not None} | signs
 

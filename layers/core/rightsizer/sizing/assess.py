@@ -60,7 +60,7 @@ def lowered(run: Run) -> list[str]:
     """The fields in which Rightsizer gave the run less than its request."""
     cut = [field for field in DIMENSIONS if getattr(run.size, field) < getattr(run.asked, field)]
     # With more executors, fewer cores on each are a remedy for a lack of memory, and no cut.
-    return [field for field in cut if field != "cores" or not is_grown(run)]
+    return [field for field in cut if field not in ("cores", "cpu_millicores") or not is_grown(run)]
 
 
 def is_shrunk(run: Run) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rightsizer.spark.dimensions import DIMENSIONS, Size
+from rightsizer.spark.dimensions import CPU_REQUEST, DIMENSIONS, Size
 from rightsizer.spark.partitions import DEFAULT_PARALLELISM, held, holding
 from rightsizer.spark.properties import CARRIED, DYNAMIC, INSTANCES, UNBOUNDED, carried, count
 from rightsizer.spark.size import Request, is_dynamic, keys_of
@@ -10,7 +10,7 @@ from rightsizer.spark.size import Request, is_dynamic, keys_of
 _MINIMUM, _INITIAL = DYNAMIC + "minExecutors", DYNAMIC + "initialExecutors"
 _TOLERANCE = "spark.executor.maxNumFailures"
 _WRITTEN = (
-    *keys_of(Request(properties={})).values(),
+    *(key for key in keys_of(Request(properties={})).values() if key != CPU_REQUEST),
     *(DYNAMIC + "maxExecutors", _MINIMUM, _INITIAL, _TOLERANCE),
     # Release 0.1.0 wrote these too, so its runs and pasted advice have them.
     *(DEFAULT_PARALLELISM, DYNAMIC + "executorIdleTimeout", DYNAMIC + "shuffleTracking.timeout"),
@@ -23,6 +23,8 @@ def conf_for(size: Size, request: Request, asked: Size) -> dict[str, str]:
     stated = {key: value for key, value in request.properties.items() if value != str(UNBOUNDED)}
     conf = {}
     for field, key in keys_of(request).items():
+        if key == CPU_REQUEST:
+            continue
         value = getattr(size, field)
         # Left unsaid, overhead is a share of the heap, and would move with it.
         heap = DIMENSIONS[field].share_of or field
@@ -36,6 +38,10 @@ def conf_for(size: Size, request: Request, asked: Size) -> dict[str, str]:
     partitions = _partitions(size, request, asked)
     own = {key: stated[key] for key in _WRITTEN if key in stated}
     own |= dict.fromkeys(partitions, "")
+    # Left unsaid, the CPU request is the executor's cores.
+    if size.cpu_millicores != (asked.cpu_millicores if CPU_REQUEST in stated else 1000 * size.cores):
+        conf[CPU_REQUEST] = DIMENSIONS["cpu_millicores"].spell(size.cpu_millicores)
+        own[CPU_REQUEST] = stated.get(CPU_REQUEST, "")
     pairs = (f"{key.removeprefix('spark.')}={value}" for key, value in own.items())
     return conf | partitions | {CARRIED: ",".join(pairs) or "defaults"}
 
@@ -50,9 +56,9 @@ def requested(properties: Mapping[str, str]) -> dict[str, str]:
     own = {key: value for key, value in properties.items() if not key.startswith("spark.rightsizer.")}
     if CARRIED not in properties:
         return own
-    written = {*_WRITTEN, *held(properties)}
+    written = {*_WRITTEN, *held(properties), *carried(properties).keys() & {CPU_REQUEST}}
     return {key: value for key, value in own.items() if key not in written} | {
-        key: value for key, value in carried(properties).items() if key in _WRITTEN
+        key: value for key, value in carried(properties).items() if key in written and value
     }
 
 

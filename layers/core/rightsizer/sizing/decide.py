@@ -25,6 +25,7 @@ from rightsizer.sizing.fallback import fallback_for
 from rightsizer.sizing.limits import permissions, recovery
 from rightsizer.sizing.limits.bounds import largest_pod, users_limits
 from rightsizer.sizing.limits.control_run import control_run
+from rightsizer.sizing.limits.cpu import cpu_floor
 from rightsizer.sizing.limits.limit import Limit, Strength, binding, fit, resolve, span
 from rightsizer.sizing.limits.memory import memory_floors
 from rightsizer.sizing.limits.request import left_alone
@@ -61,11 +62,11 @@ def decide(
     if too_soon := permissions.too_soon(evidence):
         proposed, reasons = asked, [too_soon]
     else:
-        limits = [*memory_floors(needs), *permissions.ways_back(evidence), *limits]
+        limits = [*memory_floors(needs), cpu_floor(evidence), *permissions.ways_back(evidence), *limits]
         proposed, reasons = STRATEGIES[policy.strategy](needs, model, limits, now)
     # The largest pod depends on the whole size, so it is added once there is one.
-    limits += largest_pod(evidence, fit(proposed, limits, asked))
-    size = fit(proposed, limits, asked)
+    limits += largest_pod(evidence, fit(proposed, limits, evidence))
+    size = fit(proposed, limits, evidence)
 
     rests_on = [limit.reason for limit in binding(size, limits) if str(limit.reason)]
     advice_only = _advice_only(evidence, size)
@@ -81,7 +82,7 @@ def decide(
     ]
     last_word = reasons[0] if not rests_on or (too_soon and size == asked) else rests_on[0]
     decision = _decision(needs, model, size, explained, last_word, applied=size != asked and not advice_only)
-    return replace(decision, fallback=fallback_for(needs, size, ceilings, learnt=not too_soon))
+    return replace(decision, fallback=fallback_for(needs, model, size, ceilings, learnt=not too_soon))
 
 
 def _remedies(size: Size, limits: Sequence[Limit]) -> list[Reason]:

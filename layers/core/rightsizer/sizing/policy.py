@@ -9,6 +9,7 @@ from rightsizer.settings import Seconds, Settings, Share
 from rightsizer.spark.dimensions import DIMENSIONS, SMALLEST_HEAP_MIB
 from rightsizer.spark.prices import Prices
 from rightsizer.spark.properties import UNBOUNDED
+from rightsizer.spark.quantities import quantity
 
 Mode = Literal["apply", "shadow", "off"]
 
@@ -25,6 +26,15 @@ Mebibytes = Annotated[int, BeforeValidator(_mib), Field(gt=0)]
 """`512m`, `4g`, `1.5GiB`, or a number of MiB."""
 
 
+def _cores(value: object) -> object:
+    if cores := quantity(value):
+        return cores
+    raise ValueError("write a number of cores, such as 2.5 or 2500m")
+
+
+Cores = Annotated[float, BeforeValidator(_cores), Field(ge=0.1, le=1000)]
+
+
 class Resources(Settings):
     executors: int | None = Field(None, ge=1, le=UNBOUNDED)
     """The count, or the upper bound under dynamic allocation."""
@@ -39,9 +49,13 @@ class Resources(Settings):
     driver_overhead: Mebibytes | None = None
     """`spark.driver.memoryOverhead`."""
 
+    cpu: Cores | None = None
+    """`spark.kubernetes.executor.request.cores`, such as `2.5` or `2500m`."""
+
     def given(self) -> dict[str, int]:
         """The values that are set, under the names of `Size`'s fields."""
         values = {field: getattr(self, dimension.name) for field, dimension in DIMENSIONS.items()}
+        values["cpu_millicores"] = self.cpu and round(1000 * self.cpu)
         return {field: value for field, value in values.items() if value is not None}
 
 
@@ -138,6 +152,6 @@ class Policy(Settings):
                     raise ValueError(
                         f"{name} needs a pod of {total} MiB, above largest_pod.memory ({pod.memory})"
                     )
-            if pod.cores and (given.cores or 0) > pod.cores:
-                raise ValueError(f"{name}.cores ({given.cores}) is above largest_pod.cores ({pod.cores})")
+            if pod.cores and (cores := max(given.cores or 0, given.cpu or 0)) > pod.cores:
+                raise ValueError(f"{name}.cores ({cores:g}) is above largest_pod.cores ({pod.cores})")
         return self

@@ -53,6 +53,11 @@ SENTENCES = {
     "driver": f"The driver {_SEEN}, and keeps twice that.",
     "driver.unmeasured": "The driver keeps its memory, since the logs don't show all of its peaks.",
     "driver.not_worth_it": "",
+    "cpu": "In its busiest stage an executor can use {used:.2g} CPUs, and it requests {cpu:g}.",
+    "cpu.used": "Its executors use {used:.2g} CPUs each on average, so they request no less.",
+    "cpu.half": "The CPU request goes no lower than half of the request's.",
+    "cpu.unmeasured": "",
+    "cpu.fixed": "The CPU request stays, because of {why}.",
     "cache": "Cached data needs {mib:,.0f} MiB of storage memory across the executors.",
     "cache.unmeasured": "The job caches an unmeasured amount of data, so its executors' total heap does not "
     "shrink.",
@@ -95,7 +100,7 @@ SENTENCES = {
     "auto.nothing": "It saves nothing: no safe size costs less and keeps {allowed}.",
     "auto.narrow": "The plan can fill only {width} of the request's {slots} task slots.",
     "auto.slow_heap": "Tasks take about {slower:.0%} longer on {heap} of heap.",
-    "auto.free_memory": "The heap stays at {heap}. Nodes come with at least {gib:g} GiB per core, so less "
+    "auto.free_memory": "The heap stays at {heap}. Nodes come with at least {gib:g} GiB per CPU, so less "
     "would "
     "save nothing.",
     "input.given": "The input is {amount}.",

@@ -4,10 +4,12 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import force_setattr, replace
 
 from rightsizer.eventlog.profile import Outcome
 from rightsizer.spark.causes import Cause
-from rightsizer.spark.dimensions import Size
+from rightsizer.spark.dimensions import CPU_REQUEST, Size
+from rightsizer.spark.quantities import quantity
 from rightsizer.spark.size import Request, size_of
 
 
@@ -64,6 +66,8 @@ class Fallback(Struct, frozen=True, kw_only=True):
     above_task_s: int | None = None
     above_disk_mib: int | None = None
     """Written by one executor."""
+    above_cpu_wait: int | None = None
+    """Per cent of the slots' time."""
     larger: Size | None = None
     """For a run that lacks memory even on `size`."""
     ungrown: Size | None = None
@@ -118,6 +122,10 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unexplained: float = 0
     """The share of the duration spent in stages beyond what the replay gives on the run's own slots."""
     gc_share: float = 0
+    """Of task time."""
+    cpu_demand: list[tuple[float, float]] = []
+    """(cores per busy slot, share of the time in stages), if the plugin measured the pods' CPU."""
+    cpu_wait_share: float = 0
     """Of task time."""
     spill_share: float = 0
     """Of task time: an estimate from the bytes spilled."""
@@ -221,6 +229,11 @@ class Run(Struct, frozen=True, kw_only=True):
     """Its grown pods never came, so the safety net gave it pods of the request's size."""
     assessment: Assessment | None = None
     """None in a record that was stored before runs were assessed."""
+
+    def __post_init__(self) -> None:
+        # A size that was stored before CPU was a dimension had the CPU that its request states.
+        if not (self.assessment or self.requested) and (cpu := self.request.properties.get(CPU_REQUEST)):
+            force_setattr(self, "size", replace(self.size, cpu_millicores=round(1000 * quantity(cpu))))
 
     @property
     def asked(self) -> Size:

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from rightsizer.spark.properties import INSTANCES, UNBOUNDED, spelled
 
+CPU_REQUEST = "spark.kubernetes.executor.request.cores"
 SMALLEST_HEAP_MIB = 512
 """Spark refuses to start on less than 450 MiB, and the JVM keeps part of the heap from it."""
 
@@ -19,6 +21,12 @@ class Size(Struct, frozen=True, kw_only=True):
     overhead_mib: int
     driver_heap_mib: int
     driver_overhead_mib: int
+    cpu_millicores: int = 0
+    """What each executor's pod requests. Left out, it is the executor's cores."""
+
+    def __post_init__(self) -> None:
+        if not self.cpu_millicores:
+            force_setattr(self, "cpu_millicores", 1000 * self.cores)
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class Dimension:
     field: str
     """Of `Size`."""
     spark_property: str
-    unit: Literal["count", "MiB"]
+    unit: Literal["count", "MiB", "millicores"]
     shortage_costs: Literal["time", "the run"]
     role: Literal["executor", "driver"] = "executor"
     share_of: str | None = None
@@ -35,21 +43,23 @@ class Dimension:
     @property
     def name(self) -> str:
         """Its key under `pins` and `bounds`."""
-        return self.field.removesuffix("_mib")
+        return self.field.removesuffix("_mib").removesuffix("_millicores")
 
     @property
     def words(self) -> str:
-        return self.name.replace("_", " ")
+        return self.name.replace("_", " ").replace("cpu", "CPU")
 
     def spell(self, value: int) -> str:
         """As Spark takes it."""
+        if self.unit == "millicores":
+            return f"{value}m" if value % 1000 else str(value // 1000)
         return spelled(value) if self.unit == "MiB" else str(value)
 
     def show(self, value: int) -> str:
         return "any" if value == UNBOUNDED else self.spell(value)
 
     def describe(self, value: int) -> str:
-        return f"{self.spell(value)} {'of ' * (self.unit == 'MiB')}{self.words}"
+        return f"{self.spell(value)} {'' if self.unit == 'count' else 'of '}{self.words}"
 
 
 DIMENSIONS = {
@@ -68,6 +78,7 @@ DIMENSIONS = {
             "driver",
             "driver_heap_mib",
         ),
+        Dimension("cpu_millicores", CPU_REQUEST, "millicores", "time"),
     )
 }
 MEMORY = {

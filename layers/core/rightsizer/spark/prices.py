@@ -7,7 +7,8 @@ from pydantic import Field
 
 from rightsizer.settings import Settings, Share
 from rightsizer.spark.dimensions import Size
-from rightsizer.spark.properties import count, number
+from rightsizer.spark.properties import count
+from rightsizer.spark.quantities import quantity
 from rightsizer.spark.size import Request, Role, is_dynamic, pod_mib, sidecar_of, size_of
 
 UPLIFT_VCPU_HOUR, UPLIFT_GIB_HOUR = 0.007084, 0.000777875
@@ -79,9 +80,9 @@ def cost_of(size: Size, request: Request, billing: Billing, duration_s: float, e
     return (throughout * duration_s + executor * executor_s) / 3600
 
 
-def paid_for_mib(cores: int, request: Request, billing: Billing) -> int:
-    """The memory that comes with an executor's cores. A smaller pod frees nothing."""
-    vcpus = _vcpus(request, "executor", cores)
+def paid_for_mib(size: Size, request: Request, billing: Billing) -> int:
+    """The memory that comes with an executor's CPU. A smaller pod frees nothing."""
+    vcpus = vcpus_of(size, request, "executor")
     return round(
         2048 * vcpus - FARGATE_OWN_MIB if billing.fargate else 1024 * billing.gib_per_vcpu[0] * vcpus
     )
@@ -90,27 +91,27 @@ def paid_for_mib(cores: int, request: Request, billing: Billing) -> int:
 def room_hourly(size: Size, request: Request, billing: Billing) -> float:
     """For an executor's room on a node. A pod that is not EMR's pays no uplift."""
     vcpus, gib = vcpus_of(size, request, "executor"), pod_mib(size, request, "executor") / 1024
-    uplift = vcpus * UPLIFT_VCPU_HOUR + gib * UPLIFT_GIB_HOUR
+    uplift = (vcpus + -size.cpu_millicores % 1000 / 1000) * UPLIFT_VCPU_HOUR + gib * UPLIFT_GIB_HOUR
     return max(0, _hourly("executor", size, request, billing) - uplift)
 
 
 def vcpus_of(size: Size, request: Request, role: Role) -> float:
     """What the whole pod requests, with its sidecar."""
-    cores = size.cores if role == "executor" else count(request.properties, "spark.driver.cores", 1, least=0)
-    return _vcpus(request, role, cores)
-
-
-def _vcpus(request: Request, role: Role, cores: int) -> float:
-    key = f"spark.kubernetes.{role}.request.cores"
-    text = request.properties.get(key, "").strip() or str(cores)
-    own = number({key: text.removesuffix("m")}, key, cores) / (1000 if text.endswith("m") else 1)
-    return own + sidecar_of(request, role).cores
+    if role == "executor":
+        return size.cpu_millicores / 1000 + sidecar_of(request, role).cores
+    stated = quantity(request.properties.get("spark.kubernetes.driver.request.cores", 0))
+    return (stated or count(request.properties, "spark.driver.cores", 1, least=0)) + sidecar_of(
+        request, role
+    ).cores
 
 
 def _hourly(role: Role, size: Size, request: Request, billing: Billing) -> float:
     spot = role == "executor" and request.stated.spot_executors and not billing.fargate
     vcpus, gib = vcpus_of(size, request, role), pod_mib(size, request, role) / 1024
-    return _pod_hourly(vcpus, gib, billing.prices.of(role, spot=spot), billing)
+    # AWS doesn't say whether the uplift counts parts of a core, so no saving is claimed on them.
+    rest = -size.cpu_millicores % 1000 / 1000 if role == "executor" and not billing.fargate else 0
+    prices = billing.prices.of(role, spot=spot)
+    return _pod_hourly(vcpus, gib, prices, billing) + rest * min(UPLIFT_VCPU_HOUR, prices[0])
 
 
 def _submitter_hourly(request: Request, billing: Billing) -> float:

@@ -3,9 +3,10 @@
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from rightsizer.spark.dimensions import DIMENSIONS, Size
+from rightsizer.spark.dimensions import CPU_REQUEST, DIMENSIONS, Size
 from rightsizer.spark.pod_template import Role as Role
 from rightsizer.spark.properties import DYNAMIC, UNBOUNDED, count, is_on, memory, number, refused, spelled
+from rightsizer.spark.quantities import quantity
 from rightsizer.spark.stated import Stated
 
 SMALLEST_OVERHEAD_MIB = 384
@@ -52,6 +53,7 @@ def size_of(request: Request) -> Size:
         overhead_mib=_overhead(request, "executor", heap),
         driver_heap_mib=driver_heap,
         driver_overhead_mib=_overhead(request, "driver", driver_heap),
+        cpu_millicores=round(1000 * quantity(properties.get(CPU_REQUEST, 0))),
     )
 
 
@@ -118,8 +120,9 @@ def within(size: Size, other: Size) -> bool:
 
 def describe(size: Size) -> str:
     executors = DIMENSIONS["executors"].show(size.executors)
+    cpu = "" if size.cpu_millicores == 1000 * size.cores else f" ({size.cpu_millicores / 1000:g} CPU)"
     return (
-        f"{executors} × {size.cores}c {spelled(size.heap_mib)}+{spelled(size.overhead_mib)}, "
+        f"{executors} × {size.cores}c{cpu} {spelled(size.heap_mib)}+{spelled(size.overhead_mib)}, "
         f"driver {spelled(size.driver_heap_mib)}"
     )
 

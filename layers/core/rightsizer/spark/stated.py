@@ -18,6 +18,7 @@ _VOLUME = re.compile(r"spark\.kubernetes\.executor\.volumes\.(\w+)\.([^.]+)\.(.+
 _REMOTE_SHUFFLE = re.compile(
     r"celeborn|uniffle|\.Rss\w*ShuffleManager|S3Shuffle|ChopperPlugin", re.IGNORECASE
 )
+_JAVA_8 = re.compile(r"1\.8|(java|jdk|jre|corretto)-?8")
 _SHUFFLE_CLASSES = ("spark.shuffle.manager", "spark.shuffle.sort.io.plugin.class")
 
 
@@ -34,6 +35,8 @@ class Stated(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Shuffle and spill go to a tmpfs, which counts against the pod's memory."""
     remote_shuffle: bool = False
     """Shuffle data goes to a service or to S3. Spill still goes to local disk."""
+    cpu_must_stay: bool = False
+    """Blocks can't move under its shuffle manager, or its Java 8 sizes thread pools by the request."""
     claims_cap_count: bool = False
     """The driver makes no more volume claims than its first count of executors, so it can't add any."""
     gang: Literal["yunikorn", "volcano"] | None = None
@@ -65,6 +68,8 @@ def stated_in(properties: Mapping[str, str], templates: Mapping[Role, PodTemplat
         disk_in_memory=local_dirs_in_memory(properties)
         or any(each.medium == "memory" for each in local_dirs),
         remote_shuffle=any(_REMOTE_SHUFFLE.search(properties.get(key, "")) for key in _SHUFFLE_CLASSES),
+        cpu_must_stay=properties.get("spark.shuffle.manager", "sort").strip().lower() != "sort"
+        or bool(_JAVA_8.search(properties.get("spark.executorEnv.JAVA_HOME", ""))),
         claims_cap_count=waits_for_claims(properties)
         and any(settings.get("options.claimName") == "OnDemand" for settings in volumes.values()),
         gang="yunikorn" if gang else "volcano" if volcano else None,

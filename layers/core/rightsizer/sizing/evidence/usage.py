@@ -4,6 +4,7 @@ import hashlib
 import math
 
 from rightsizer.eventlog.profile import Executor, RunProfile
+from rightsizer.replay.cpu_demand import cpu_demand
 from rightsizer.replay.stage_time import busy_seconds, less_warm_up, stage_curve
 from rightsizer.replay.width import plan_width
 from rightsizer.sizing.records import Input, Usage
@@ -43,6 +44,8 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
             (busy_seconds(profile.stages) + fixed_s - duration_s) / (duration_s or math.inf), 3
         ),
         gc_share=round(min(1, (profile.gc_time_ms or 0) / task_ms), 3),
+        cpu_demand=cpu_demand(profile),
+        cpu_wait_share=round(min(1, 1000 * profile.pod_cpu[-1][2] / task_ms), 3) if profile.pod_cpu else 0,
         spill_share=round(_spill_share(profile), 3),
         disk_mib=((profile.shuffle_write_bytes or 0) + (profile.disk_spill_bytes or 0)) // MIB,
         spill_mib=(profile.disk_spill_bytes or 0) // MIB,

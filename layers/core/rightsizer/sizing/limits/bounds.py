@@ -27,7 +27,7 @@ def users_limits(evidence: Evidence) -> Iterator[Limit]:
             lower = {field: least[field]}
             yield Limit(because("bounds.min", amounts=lower), lower, {}, Strength.BOUND)
         upper = {field: most.get(field, max(2 * asked, least.get(field, 0)))}
-        if upper[field] < UNBOUNDED:
+        if field in most or (upper[field] < UNBOUNDED and field != "cpu_millicores"):  # it follows the cores
             code = "bounds.max" if field in most else "bounds.default"
             yield Limit(because(code, amounts=upper), {}, upper, Strength.BOUND)
     if cores := policy.largest_pod.cores or (FARGATE_CORES if policy.fargate else None):

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict, astuple, replace
 
+from rightsizer.sizing.evidence.evidence import Evidence
 from rightsizer.sizing.reasons import Reason
-from rightsizer.spark.dimensions import MEMORY, Size
+from rightsizer.spark.dimensions import CPU_REQUEST, MEMORY, Size
 from rightsizer.spark.properties import UNBOUNDED
 
 
@@ -49,18 +50,23 @@ def resolve(size: Size, limits: Sequence[Limit]) -> Size:
     return Size(**values)
 
 
-def fit(size: Size, limits: Sequence[Limit], asked: Size) -> Size:
-    """Like `resolve`, but measured needs only hold a shrink back: they never make a pod larger than asked."""
-    fitted, memory = resolve(size, limits), MEMORY["executor"]
-    if sum(values_of(fitted, memory).values()) < sum(values_of(asked, memory).values()):
-        return fitted
-    stronger = [limit for limit in limits if limit.strength > Strength.NEED]
-    return resolve(Size(**asdict(fitted) | values_of(asked, memory)), stronger)
+def fit(size: Size, limits: Sequence[Limit], evidence: Evidence) -> Size:
+    """Like `resolve`, with the two rules that tie one part of a size to another."""
+    size, asked, memory = resolve(size, limits), evidence.asked, MEMORY["executor"]
+    # Measured needs only hold a shrink back: they never make a pod larger than the request's.
+    if sum(values_of(size, memory).values()) >= sum(values_of(asked, memory).values()):
+        stronger = [limit for limit in limits if limit.strength > Strength.NEED]
+        size = resolve(replace(size, **values_of(asked, memory)), stronger)
+    # Other cores than the request's bring their own CPU, unless the user has said how much.
+    if size.cores != asked.cores and CPU_REQUEST not in evidence.request.properties:
+        users = [limit for limit in limits if limit.strength >= Strength.BOUND]
+        size = resolve(replace(size, cpu_millicores=1000 * size.cores), users)
+    return size
 
 
 def span(limits: Sequence[Limit]) -> tuple[Size, Size]:
     """The least and the most of each resource that the limits leave open."""
-    least, most = (Size(**dict.fromkeys(Size.__struct_fields__, value)) for value in (0, UNBOUNDED))
+    least, most = (Size(**dict.fromkeys(Size.__struct_fields__, value)) for value in (1, UNBOUNDED))
     return resolve(least, limits), resolve(most, limits)
 
 

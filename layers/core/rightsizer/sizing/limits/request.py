@@ -11,7 +11,7 @@ from rightsizer.spark.dimensions import DIMENSIONS, MEMORY
 from rightsizer.spark.properties import local_dirs_in_memory
 from rightsizer.spark.size import keys_of
 
-_POD = ("cores", *MEMORY["executor"])
+_POD = ("cores", "cpu_millicores", *MEMORY["executor"])
 
 
 def left_alone(evidence: Evidence) -> Iterator[Limit]:

@@ -54,7 +54,7 @@ class Corrections:
         return np.minimum(heap_per_core, self._most_heap) / math.sqrt(2**doublings)
 
     def _work(self, run: Run) -> float:
-        return math.log(run.metrics.work_s * self.scale(run)) if run.metrics.work_s else 0
+        return math.log(run.metrics.work_s * self.scale(run) / cpu_stretch(run)) if run.metrics.work_s else 0
 
     def _of_usual_work(self, runs: list[Run], asked: Size) -> tuple[list[Run], float]:
         """The runs that can be held against their size, and the noise in the log of their task time."""
@@ -102,6 +102,12 @@ class Corrections:
             _slope(slots, fixed, weights, fixed[at] / slots[at] / 2),
             _slope(1 / slots, beside, weights, fixed[at] * slots[at] + work[at]),
         )
+
+
+def cpu_stretch(run: Run) -> float:
+    """How many times longer its tasks took for having less CPU than the request. On a quiet node, 1."""
+    cut = run.size.cpu_millicores / run.size.cores < run.asked.cpu_millicores / run.asked.cores
+    return 1 / (1 - min(0.5, run.metrics.cpu_wait_share)) if cut else 1
 
 
 def held_slots(run: Run) -> int:

@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rightsizer.sizing.models.corrections import Corrections, Floats, curve_of, fixed_s, held_slots
+from rightsizer.sizing.models.corrections import (
+    Corrections,
+    Floats,
+    cpu_stretch,
+    curve_of,
+    fixed_s,
+    held_slots,
+)
 from rightsizer.sizing.records import Run
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.size import RESERVED_MIB, Request, is_dynamic, slots_of, slots_per_executor, storage_mib
@@ -18,6 +25,7 @@ from rightsizer.spark.size import RESERVED_MIB, Request, is_dynamic, slots_of, s
 REPLAY_ERROR = 0.2  # the share by which a replayed change of time may be too small
 LONGEST_START_UP_S = 30  # Spark waits no longer than this for its executors
 RECOMPUTING = 2, 8  # task time added with no cache left, likely and at worst. Measured cliffs are 1.5× to 5×
+CPU_BURSTS = 1.15  # at the slow end: tasks that use the CPU in bursts sometimes all want it at once
 
 
 class Sizes(NamedTuple):
@@ -27,6 +35,7 @@ class Sizes(NamedTuple):
     slots: Floats
     heap_per_core: Floats
     storage_mib: Floats
+    cpu_per_slot: Floats
 
 
 class DurationModel:
@@ -35,6 +44,7 @@ class DurationModel:
         self.runs, self.request, self.asked = runs, request, asked
         self.asked_slots = slots_of(asked, request)
         self._learnt, self._one = Corrections(runs, request, asked), cache(self.sizes)
+        self._latest_demand = next(filter(None, (run.metrics.cpu_demand for run in reversed(runs))), [])
         self._tried = np.array([*{self.asked_slots, *(slots_of(run.size, request) for run in runs)}], float)
 
     def sizes(self, *sizes: Size) -> Sizes:
@@ -42,7 +52,8 @@ class DurationModel:
         each = {count: slots_per_executor(count, self.request) for count in {size.cores for size in sizes}}
         managed = storage_mib(self.asked, self.request) / max(1, self.asked.heap_mib - RESERVED_MIB)
         storage = executors * np.maximum(1, heap - RESERVED_MIB) * managed
-        return Sizes(executors, executors * [each[size.cores] for size in sizes], heap / cores, storage)
+        slots, cpu = np.array([(each[size.cores], size.cpu_millicores / 1000) for size in sizes]).T
+        return Sizes(executors, executors * slots, heap / cores, storage, cpu / slots)
 
     def seconds(self, run: Run, sizes: Sizes, growth: float = 1) -> Floats:
         """The run's duration on each size, with `growth` times the input."""
@@ -65,7 +76,25 @@ class DurationModel:
         slower = learnt.slower(run, sizes.heap_per_core, sizes.slots)
         if need_mib := learnt.cache_mib[slow] * growth / learnt.scale(run):
             slower *= 1 + RECOMPUTING[slow] * np.maximum(0, 1 - sizes.storage_mib / need_mib)
+        slower = slower * self._short_of_cpu(run, sizes.cpu_per_slot, slow) / cpu_stretch(run)
         return slower / learnt.slower(run, own.heap_per_core, own.slots)
+
+    def cpu_lost(self, runs: Sequence[Run], size: Size, *, slow: bool = False) -> float:
+        """The share of its speed that the busiest stage of these runs would lose on a full node."""
+        most = max((demand for run in runs for demand, _ in self._cpu_demand(run, slow)), default=0)
+        return max(0.0, 1 - float(self._one(size).cpu_per_slot[0]) / most) if most else 0
+
+    def _short_of_cpu(self, run: Run, cpu_per_slot: Floats, slow: bool) -> Floats | float:
+        """On a full node a pod gets only the CPU that it requests. Each stage slows by what it lacks."""
+        return 1 + sum(
+            share * np.maximum(0, demand / cpu_per_slot - 1) for demand, share in self._cpu_demand(run, slow)
+        )
+
+    def _cpu_demand(self, run: Run, slow: bool) -> list[tuple[float, float]]:
+        """A run that wasn't measured is taken to be like the latest that was, or else to use all its CPU."""
+        asked = float(self._one(self.asked).cpu_per_slot[0])
+        parts = run.metrics.cpu_demand or self._latest_demand or [(asked, 1)]
+        return [(min(asked, demand * (CPU_BURSTS if slow else 1)), share) for demand, share in parts]
 
     def executor_seconds(self, run: Run, sizes: Sizes, seconds: Floats) -> Floats:
         usage, held_s = run.metrics, _held_s(run)

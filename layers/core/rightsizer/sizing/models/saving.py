@@ -10,6 +10,7 @@ from rightsizer.sizing.evidence.evidence import evidence_for
 from rightsizer.sizing.evidence.history import remembered
 from rightsizer.sizing.evidence.input_size import growth_to
 from rightsizer.sizing.evidence.observations import figure_of
+from rightsizer.sizing.models.corrections import cpu_stretch
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Run
@@ -82,7 +83,7 @@ def _unexplained_work(run: Run, reliable: Sequence[Run]) -> float:
     """Its tasks' time over the most that an earlier run would take on its input."""
     known = [other for other in reliable if other.id != run.id and not other.slowed]
     works = [figure_of(other, "work") * max(1, growth_to(run.metrics.input, other)) for other in known]
-    return figure_of(run, "work") / max(works) if any(works) else 1
+    return figure_of(run, "work") / cpu_stretch(run) / max(works) if any(works) else 1
 
 
 def would_run_short(run: Run, size: Size) -> bool:

@@ -27,6 +27,8 @@ DEADLINE_MARGIN = 1.1
 """Runs of one job on one size differ by about this much."""
 WORTH_A_CHANGE = 0.02
 """The least share of the cost for which a size is changed."""
+CPU_STEP = 250
+"""In millicores."""
 COUNTS_TRIED = 96
 """Up to this many executors, every count is tried. Larger counts are tried in steps of under 1%."""
 
@@ -77,7 +79,7 @@ class _Search:
         return best
 
     def _fit(self, size: Size) -> Size:
-        return fit(size, self.limits, self.evidence.asked)
+        return fit(size, self.limits, self.evidence)
 
     def _pods(self) -> Iterator[Size]:
         request, asked, good = self.evidence.request, self.evidence.asked, self.evidence.last_good
@@ -85,8 +87,9 @@ class _Search:
         # With few executors a whole one is a coarse step, so narrower ones fill the gaps.
         if cores_are_free(request) and good.executors <= 4 and not is_dynamic(request):
             cores |= set(range(math.ceil(min(run.size.cores for run in self.runs) / 2), asked.cores)[:4])
-        for count in sorted({min(max(count, self.least.cores), self.most.cores) for count in cores}):
-            pods = [pod := self._smallest_pod(count)]
+        shapes = [replace(asked, cores=count) for count in cores - {asked.cores}] + self._cpu_steps()
+        for shape in dict.fromkeys(map(self._fit, shapes)):
+            pods = [pod := self._smallest_pod(shape)]
             # More heap can pay where tasks are slow on the least, or it holds more, or it avoids rescues.
             crowded = self.storage.cache_mib or not self.storage.holds_disk(replace(pod, executors=1))
             if crowded or self._stretch(pod) > 1.01 or self.needs.rescue_chance(pod.heap_mib):
@@ -95,15 +98,24 @@ class _Search:
                 pods.append(replace(pod, heap_mib=asked.heap_mib, overhead_mib=asked.overhead_mib))
             yield from dict.fromkeys(map(self._fit, pods))
 
-    def _smallest_pod(self, cores: int) -> Size:
-        """What the limits allow, and the memory that comes with the cores anyway, in the request's shares."""
+    def _cpu_steps(self) -> list[Size]:
+        """The request's pod, and those with less CPU, down from the least that slows no stage."""
+        asked, model = self.evidence.asked, self.model
+        least = math.ceil(self.least.cpu_millicores / CPU_STEP) * CPU_STEP
+        steps = [replace(asked, cpu_millicores=cpu) for cpu in range(least, asked.cpu_millicores, CPU_STEP)]
+        lost = [model.cpu_lost(self.runs, step, slow=True) for step in steps]
+        enough = lost.index(0) if 0 in lost else len(steps)
+        return [asked, *steps[: enough + 1][::-1][:: max(1, enough // 4)]]
+
+    def _smallest_pod(self, shape: Size) -> Size:
+        """What the limits allow, and the memory that comes with the CPU anyway, in the request's shares."""
         request, asked, least = self.evidence.request, self.evidence.asked, self.least
-        more, own = max(1, cores / self.evidence.last_good.cores), asked.heap_mib + asked.overhead_mib
-        free = paid_for_mib(cores, request, self.evidence.policy) - pod_mib(asked, request, "executor") + own
+        more, own = max(1, shape.cores / self.evidence.last_good.cores), asked.heap_mib + asked.overhead_mib
+        free = paid_for_mib(shape, request, self.evidence.policy) - pod_mib(asked, request, "executor") + own
         overhead = max(min(asked.overhead_mib, round(more * least.overhead_mib)), least.overhead_mib)
         overhead = max(overhead, asked.overhead_mib * min(free, own) // own // 128 * 128)
         heap = min(asked.heap_mib, max(round(more * least.heap_mib), (free - overhead) // 256 * 256))
-        pod = replace(asked, cores=cores, heap_mib=heap, overhead_mib=overhead)
+        pod = replace(shape, heap_mib=heap, overhead_mib=overhead)
         return self._fit(replace(pod, driver_heap_mib=least.driver_heap_mib))
 
     def _counts(self, pod: Size) -> list[int]:
@@ -143,7 +155,16 @@ class _Search:
 
     def _stretch(self, pod: Size) -> float:
         """How many times longer tasks take than on the request, in the worst of the latest runs."""
-        both = self.model.sizes(self.evidence.asked, replace(pod, executors=self.evidence.asked.executors))
+        asked = self.evidence.asked
+        both = self.model.sizes(
+            asked,
+            replace(
+                asked,
+                cores=pod.cores,
+                cpu_millicores=asked.cpu_millicores * pod.cores // asked.cores,
+                heap_mib=pod.heap_mib,
+            ),
+        )
         return float(
             max(ours / own for own, ours in (self.model.stretch(run, both) for run in self.runs[-5:]))
         )
@@ -174,7 +195,7 @@ class _Search:
         )
         if self.model.asked_slots > last.width and not is_dynamic(evidence.request):
             yield because("auto.narrow", width=last.width, slots=self.model.asked_slots)
-        smallest = self._smallest_pod(size.cores)
+        smallest = self._smallest_pod(size)
         if (stretch := self._stretch(smallest)) > 1.02:
             yield because("auto.slow_heap", slower=stretch - 1, heap=spelled(smallest.heap_mib))
         if (
@@ -184,6 +205,9 @@ class _Search:
             yield because(
                 "auto.free_memory", heap=spelled(size.heap_mib), gib=evidence.policy.gib_per_vcpu[0]
             )
+        if last.cpu_demand and self.least.cpu_millicores < evidence.asked.cpu_millicores:
+            slots, (most, _) = slots_per_executor(size.cores, evidence.request), max(last.cpu_demand)
+            yield because("cpu", used=slots * most, cpu=size.cpu_millicores / 1000)
         cheaper = [
             each.size for each in self.others if each.cost < best.cost and each.slowdown <= self.budget
         ]

@@ -29,7 +29,7 @@ def ratio(
     (step, reasons), storage = _step(needs, now), Storage(needs)
 
     def suits(size: Size) -> bool:
-        size = fit(size, limits, asked)
+        size = fit(size, limits, needs.evidence)
         times = (model.seconds(run, model.sizes(asked, size)) for run in needs.planned_for)
         in_time = all(its <= (policy.deadline or own * (1 + policy.max_slowdown)) for own, its in times)
         return in_time and storage.holds(size)
@@ -60,7 +60,7 @@ def _step(needs: Needs, now: datetime) -> tuple[Size, list[Reason]]:
     executors = runs[-1].metrics.executors if size.executors == UNBOUNDED else size.executors
     heap = max((each for each in HEAPS if each <= size.heap_mib * (1 - settings.step)), default=size.heap_mib)
     frees = pod_mib(size, evidence.request, "executor") - paid_for_mib(
-        size.cores, evidence.request, evidence.policy
+        size, evidence.request, evidence.policy
     )
     heap = max(heap, size.heap_mib - max(0, frees))
     return replace(size, executors=math.ceil(executors * (1 - settings.step)), heap_mib=heap), [reason]
