@@ -14,6 +14,7 @@ from rightsizer.sizing.evidence.input_size import quantity
 from rightsizer.sizing.limits.limit import Limit, fit, largest, span
 from rightsizer.sizing.limits.memory import HEAPS
 from rightsizer.sizing.limits.storage import Storage
+from rightsizer.sizing.models.corrections import Floats
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.reasons import Reason, because
 from rightsizer.spark.dimensions import Size
@@ -22,7 +23,8 @@ from rightsizer.spark.properties import spelled
 from rightsizer.spark.size import cores_are_free, is_dynamic, pod_mib, slots_per_executor, within
 
 HEADROOM = 0.15
-"""The share of the slowdown budget that a new size leaves unused. It stays while a third of that is left."""
+"""The share of the slowdown budget that a new size leaves unused, or less for a job whose runs vary less.
+A size stays while a third of that is left."""
 DEADLINE_MARGIN = 1.1
 """Runs of one job on one size differ by about this much."""
 WORTH_A_CHANGE = 0.02
@@ -61,11 +63,13 @@ class _Search:
         self.budget = policy.max_slowdown
         if policy.deadline:  # one that the request would miss makes the budget negative
             left_s = policy.deadline - median(run.startup_s for run in self.runs)
-            self.budget = left_s / asked_s / DEADLINE_MARGIN - 1
+            self.budget = left_s / asked_s.max() / DEADLINE_MARGIN - 1
+        varies = float(np.log(asked_s).std()) / 2 if len(asked_s) > 2 else math.inf
+        self.headroom = min(HEADROOM * abs(self.budget), varies)
 
     def best(self) -> Option:
         options = [self.nearest_request, *(each for each in self.others if self.storage.holds(each.size))]
-        fast_enough = self.budget - HEADROOM * abs(self.budget)
+        fast_enough = self.budget - self.headroom
         if (fastest := min(each.slowdown for each in options)) > fast_enough:
             fast_enough = fastest + WORTH_A_CHANGE
         best = min((each for each in options if each.slowdown <= fast_enough), key=lambda each: each.cost)
@@ -73,7 +77,7 @@ class _Search:
         may_stay = self.running.size == self.evidence.last_good and self.storage.holds(self.running.size)
         may_stay = may_stay and within(self.running.size, largest([self.nearest_request.size, best.size]))
         for stay in (self.running, self.nearest_request) if may_stay else (self.nearest_request,):
-            in_time = stay.slowdown <= max(self.budget * (1 - HEADROOM / 3), best.slowdown)
+            in_time = stay.slowdown <= max(self.budget - self.headroom / 3, best.slowdown)
             if in_time and stay.cost * (1 - WORTH_A_CHANGE) <= best.cost:
                 return stay
         return best
@@ -131,8 +135,8 @@ class _Search:
         counts |= {*range(fewest, min(top, COUNTS_TRIED)), evidence.asked.executors}
         return sorted({min(max(count, self.least.executors), self.most.executors) for count in counts})
 
-    def _options(self, sizes: list[Size]) -> tuple[list[Option], float]:
-        """The first size is the request's. Also gives its longest duration."""
+    def _options(self, sizes: list[Size]) -> tuple[list[Option], Floats]:
+        """The first size is the request's. Also gives each run's duration on it."""
         evidence, model, many = self.evidence, self.model, self.model.sizes(*sizes)
         seconds = np.array([model.seconds(run, many, self.growth) for run in self.runs])
         slow_s = np.array([model.slow_seconds(run, many, self.growth) for run in self.runs])
@@ -151,7 +155,7 @@ class _Search:
         driver, executor = np.array([prices[pod] for pod in pods]).T
         costs = driver * (seconds.mean(axis=0) + self.runs[-1].startup_s) + executor * np.mean(held_s, axis=0)
         slowdowns = (slow_s / seconds[:, :1]).max(axis=0) - 1
-        return list(map(Option, sizes, slowdowns.tolist(), costs.tolist())), seconds[:, 0].max()
+        return list(map(Option, sizes, slowdowns.tolist(), costs.tolist())), seconds[:, 0]
 
     def _stretch(self, pod: Size) -> float:
         """How many times longer tasks take than on the request, in the worst of the latest runs."""
