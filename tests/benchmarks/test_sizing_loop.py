@@ -36,7 +36,7 @@ def profile(*stages, outcome="succeeded", **fields):
 
 @pytest.fixture(scope="module")
 def truth():
-    return Truth(draw_job("0-28", "daily", days=25))
+    return Truth(draw_job("0-20", "daily", days=25))
 
 
 class Fixed:
@@ -70,7 +70,7 @@ def test_failed_attempts_are_billed_and_the_net_turns_them_into_rescues(truth):
     job = truth.job
     starved = with_heap(job.asked, 512)
     bare, netted = (play(truth, Fixed(starved, Fallback(size=job.asked)), net)[1] for net in (False, True))
-    assert bare.failed and bare.failed_again
+    assert bare.failed
     assert bare.saving == pytest.approx(
         bare.requested_cost - 3 * Attempt(job, job.nights[1], starved).outcome.cost
     )

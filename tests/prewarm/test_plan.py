@@ -23,7 +23,14 @@ DYNAMIC = {"spark.dynamicAllocation.enabled": "true"}
 
 def job(name="orders", executors=10, cores=4, gib=16, minute=120, days=range(5), more=None, **fields):
     request = Request(properties=more or {})
-    size = replace(size_of(request), executors=executors, cores=cores, heap_mib=gib * 1024, overhead_mib=0)
+    size = replace(
+        size_of(request),
+        executors=executors,
+        cores=cores,
+        cpu_millicores=0,
+        heap_mib=gib * 1024,
+        overhead_mib=0,
+    )
     usual = {
         "timezone": "UTC",
         "startup_s": 40,

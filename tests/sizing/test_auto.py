@@ -107,7 +107,6 @@ def test_noise_ratchets_nothing(seed):
     assert quiet.executors - 1 <= runs[-1].size.executors <= 2 * quiet.executors
 
 
-@pytest.mark.xfail(reason="the duration model blames the heap")
 def test_a_step_that_proves_slow_is_taken_back_for_good():
     runs = Job(stretch=lambda size: 1.8 if size.executors < 9 else 1).runs(25)
     assert sum(run.duration_s > 1.1 * runs[0].duration_s for run in runs) <= 2

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from rightsizer.eventlog.profile import RunProfile
 
-STEP = 0.05
+STEP = 0.02
 """Of a core. Demands are rounded up to it, so that a run's record stays small."""
 SHORTEST_PART = 0.02
 """Of the run. A report trails the stage that it follows, so a shorter part is joined to the next."""

@@ -35,10 +35,14 @@ class Corrections:
         self._most_heap = asked.heap_mib / asked.cores
         room = np.array([self._room(run, run.size.heap_mib / run.size.cores) for run in runs])
         slots = np.minimum([slots_of(run.size, request) for run in runs], slots_of(asked, request))
-        slowness = list(map(self._work, runs)), [_in_spill_and_gc(run, usual_gc) for run in runs]
-        # Heap takes the blame first: a count is judged only by runs that had the request's.
-        self._by_heap = _steps(np.column_stack([room, *slowness]), noise)
-        self._by_slots = _steps(np.column_stack([slots, *slowness])[room >= self._most_heap], noise)
+        rows = np.column_stack(
+            [slots, list(map(self._work, runs)), [_in_spill_and_gc(run, usual_gc) for run in runs]]
+        )
+        # A count is judged by the runs on the heap that has had most counts. Heap is blamed for the rest.
+        heap = max(set(room), key=lambda each: (len(set(slots[room == each])), each), default=0)
+        self._by_slots = _steps(rows[room == heap], noise)
+        rows[:, 0], rows[:, 1] = room, rows[:, 1] - np.interp(slots, *self._by_slots)
+        self._by_heap = _steps(rows, noise)
         # An allocator's count follows the load, so its runs say nothing of what a count does.
         alike = [run for run in runs if self.scale(run) > ALIKE**-2 and not is_dynamic(request)]
         self.warm_up_s, self.start_up_s, self.beside_tasks_s = self._overheads(alike)
@@ -46,7 +50,7 @@ class Corrections:
     def slower(self, run: Run, heap_per_core: Floats, slots: Floats) -> Floats:
         """How many times longer tasks like the run's take than with room to spare."""
         by_heap = np.interp(self._room(run, heap_per_core), *self._by_heap)
-        return np.asarray(np.exp(np.maximum(by_heap, np.interp(slots, *self._by_slots))))
+        return np.asarray(np.exp(by_heap + np.interp(slots, *self._by_slots)))
 
     def _room(self, run: Run, heap_per_core: Floats | float) -> Floats:
         """Heap for a task of the usual size. Half of a heavier input is taken to make tasks larger."""

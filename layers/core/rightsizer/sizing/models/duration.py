@@ -25,7 +25,7 @@ from rightsizer.spark.size import RESERVED_MIB, Request, is_dynamic, slots_of, s
 REPLAY_ERROR = 0.2  # the share by which a replayed change of time may be too small
 LONGEST_START_UP_S = 30  # Spark waits no longer than this for its executors
 RECOMPUTING = 2, 8  # task time added with no cache left, likely and at worst. Measured cliffs are 1.5× to 5×
-CPU_BURSTS = 1.15  # at the slow end: tasks that use the CPU in bursts sometimes all want it at once
+CPU_BURSTS = 1.1  # at the slow end: tasks that use the CPU in bursts sometimes all want it at once
 
 
 class Sizes(NamedTuple):
@@ -76,7 +76,11 @@ class DurationModel:
         slower = learnt.slower(run, sizes.heap_per_core, sizes.slots)
         if need_mib := learnt.cache_mib[slow] * growth / learnt.scale(run):
             slower *= 1 + RECOMPUTING[slow] * np.maximum(0, 1 - sizes.storage_mib / need_mib)
-        slower = slower * self._short_of_cpu(run, sizes.cpu_per_slot, slow) / cpu_stretch(run)
+        # Where the run itself waited more for CPU than its demand explains, so would a run on no more.
+        waited = np.where(sizes.cpu_per_slot <= own.cpu_per_slot, cpu_stretch(run), 1)
+        slower = (
+            slower * np.maximum(waited, self._short_of_cpu(run, sizes.cpu_per_slot, slow)) / cpu_stretch(run)
+        )
         return slower / learnt.slower(run, own.heap_per_core, own.slots)
 
     def cpu_lost(self, runs: Sequence[Run], size: Size, *, slow: bool = False) -> float:
