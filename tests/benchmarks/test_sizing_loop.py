@@ -36,7 +36,7 @@ def profile(*stages, outcome="succeeded", **fields):
 
 @pytest.fixture(scope="module")
 def truth():
-    return Truth(draw_job("0-20", "daily", days=25))
+    return Truth(draw_job("0-24", "daily", days=25))
 
 
 class Fixed:
@@ -89,7 +89,9 @@ def test_every_baseline_moves_off_the_request(truth):
 @pytest.mark.parametrize("mode", ["apply", "shadow"])
 def test_auto_saves_what_it_claims_without_failing(truth, mode):
     rows = play(truth, Product(Policy(mode=mode)), net=True, shadow=mode == "shadow")
-    assert not Score([rows]).failures and attained(rows) > 0.3 and abs(claim_error(rows)) < 0.05
+    # In shadow mode nothing measures CPU, and the advice never gets past its first step.
+    assert attained(rows) > (0.1 if mode == "shadow" else 0.7)
+    assert not Score([rows]).failures and abs(claim_error(rows)) < 0.05
 
 
 def test_vpa_adds_its_margin_and_a_fifth_after_a_kill():

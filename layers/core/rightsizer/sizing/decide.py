@@ -72,7 +72,9 @@ def decide(
     advice_only = _advice_only(evidence, size)
     if not advice_only and (control := control_run(evidence, size, limits)):
         decision = _decision(needs, model, asked, [control.reason], control.reason, applied=False)
-        return replace(decision, control=True, fallback=fallback_for(needs, asked, ceilings, learnt=True))
+        return replace(
+            decision, control=True, fallback=fallback_for(needs, model, asked, ceilings, learnt=True)
+        )
     explained = [
         *_remedies(size, limits),
         *reasons,

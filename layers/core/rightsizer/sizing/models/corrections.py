@@ -38,9 +38,12 @@ class Corrections:
         rows = np.column_stack(
             [slots, list(map(self._work, runs)), [_in_spill_and_gc(run, usual_gc) for run in runs]]
         )
-        # A count is judged by the runs on the heap that has had most counts. Heap is blamed for the rest.
+        # A count is judged by the runs on the heap that has had most counts. Below the request's heap, only a
+        # count that has never done well there is to blame. The heap is blamed for what is left.
         heap = max(set(room), key=lambda each: (len(set(slots[room == each])), each), default=0)
-        self._by_slots = _steps(rows[room == heap], noise)
+        on_heap = sorted(rows[room == heap].tolist(), reverse=True)
+        best = on_heap if heap >= self._most_heap else list({row[0]: row for row in on_heap}.values())
+        self._by_slots = _steps(np.reshape(best, (-1, 3)), noise)
         rows[:, 0], rows[:, 1] = room, rows[:, 1] - np.interp(slots, *self._by_slots)
         self._by_heap = _steps(rows, noise)
         # An allocator's count follows the load, so its runs say nothing of what a count does.
