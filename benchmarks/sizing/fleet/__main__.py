@@ -46,7 +46,7 @@ BASELINES = dict(
 @click.argument("names", nargs=-1, type=click.Choice([*OURS, "baselines"]))
 @click.option("--seed", default=HELD_OUT_SEED, help=f"Rules were tuned on {TUNING_SEEDS} alone.")
 @click.option("--jobs", default=len(SCHEDULES))
-@click.option("--days", default=400)
+@click.option("--days", default=200)
 @click.option("--each", is_flag=True, help="Score every job on its own line.")
 def main(names: tuple[str, ...], seed: int, jobs: int, days: int, each: bool) -> None:
     """Compare strategies on a simulated fleet."""
