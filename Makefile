@@ -13,7 +13,7 @@ MWAA_3.2.1 := 9.25.0 1.14.3 2026-04-25
 MWAA_3.3.1 := 9.34.0 1.18.0 2026-08-25
 EVERY_AIRFLOW := $(patsubst MWAA_%,.venv/airflow-%/.ready,$(filter MWAA_%,$(.VARIABLES)))
 
-.PHONY: setup demo test test-airflow lint reference plugin pins node
+.PHONY: setup demo test quick test-airflow lint reference plugin pins node
 
 setup: .venv/.local
 
@@ -25,6 +25,9 @@ test: node .venv/.dev .venv/airflow-2.10.1/.ready .venv/airflow-3.3.1/.ready
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m "not spark"
 	@# The shaping agent reacts to timing, so real Spark gets the machine to itself.
 	$(BIN)/pytest -q -m spark
+
+quick: node .venv/.dev
+	$(BIN)/pytest -q --numprocesses 2 -m "not spark" $(addprefix tests/,sizing scripted triage spark config safety_net)
 
 test-airflow: node .venv/.dev $(EVERY_AIRFLOW)
 	$(BIN)/pytest -q tests/team/test_airflow.py

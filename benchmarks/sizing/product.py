@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from benchmarks.sizing.loop import Choice
 from rightsizer.eventlog.profile import RunProfile
+from rightsizer.savings.schedule import with_control_turn
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.policy import Policy
@@ -19,6 +20,7 @@ class Product:
         self._planned: dict[int, tuple[Request, RunContext, Decision]] = {}
 
     def choose(self, request: Request, context: RunContext) -> Choice:
+        context = with_control_turn(context, "fleet", repr(request.properties), self.history)
         plan = decide(request, self.history, self.policy, context, context.logical_date)
         if plan.applied and plan.probe and any(other.probe for _, _, other in self._planned.values()):
             context = replace(context, probe_in_flight=True)

@@ -89,7 +89,8 @@ def test_a_fleet_is_switched_on_a_team_at_a_time(enter, cli):
         for job, verdict in endings.items():
             (alert,) = (each for each in alerts if each.startswith(f"Rightsizer: {job} failed"))
             assert f"(verdict: {verdict})" in alert
-            assert alert.endswith(f"rightsizer pause {job}")
+            assert alert.endswith(f"rightsizer pause {job}") == (verdict in ("sizing", "unclear"))
+            assert "What to do: " in alert and "Its logs: " in alert
 
     told = len(alerts)
     runs = night(stack, FLEET, dict.fromkeys(FLEET, "cluster"))

@@ -33,6 +33,7 @@ def test_a_shrunk_run_that_fails_is_told_once_with_the_command_that_undoes_its_s
     heap = properties_of(failed)["spark.executor.memory"]
     assert alert.startswith("Rightsizer: nightly failed (sigkill) (verdict: sizing)")
     assert f"heap {heap} in place of 8g (by Rightsizer)" in alert
+    assert "What to do: Retry it." in alert and failed["id"] in alert.partition("Its logs: ")[2]
     assert alert.partition("\n")[2] == cli("explain", "nightly").stdout.strip()
 
     told = document(cli("explain", "nightly", "--json"))

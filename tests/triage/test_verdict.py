@@ -91,7 +91,7 @@ def test_a_rescue_and_lateness_are_the_size_s(job):
     rescued = job.run(10)
     assert (rescued.rescued, verdict(job, rescued)) == (True, "sizing")
     late = replace(SHRUNK.history[-1], late=True, slowdown=0.8, assessment=None)
-    name, reasons = verdict_on(late, [], READY)
+    name, reasons, _ = verdict_on(late, [], READY)
     assert (name, "80% slower" in reasons[1]) == ("sizing", True)
 
 

@@ -3,28 +3,18 @@
 import math
 from datetime import UTC, datetime
 
+from rightsizer.money import RESIDUE
+from rightsizer.money import dollars as dollars
 from rightsizer.sizing.records import Prediction
 
 NONE = "-"
-_RESIDUE = 1e-9
-"""What is left in a total after its amounts have been added and taken off again."""
-
-
-def dollars(amount: float | None) -> str:
-    """To the cent, or to two significant digits where that says more."""
-    if amount is None:
-        return NONE
-    if abs(amount) < _RESIDUE:
-        return "$0"
-    places = max(2, 1 - math.floor(math.log10(float(f"{abs(amount):.1e}"))))
-    return f"{'-' * (amount < 0)}${abs(amount):,.{places}f}"
 
 
 def percent(share: float | None) -> str:
     """Whole, or to two significant digits below 1%."""
     if share is None:
         return NONE
-    if abs(share) < _RESIDUE:
+    if abs(share) < RESIDUE:
         return "0%"
     small = float(f"{abs(share):.1e}")
     return f"{share:.{-1 - math.floor(math.log10(small)) if small < 0.01 else 0}%}"

@@ -20,6 +20,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     started_at: datetime
     verdict: Blame
     reasons: list[str]
+    next_step: str
+    logs: str | None
     size: Size
     sized_because: list[str]
     differs_from_request: list[str]
@@ -28,25 +30,30 @@ class Explanation(Struct, frozen=True, kw_only=True):
     next_run: NextRun
     undo: str
 
-    def as_text(self) -> str:
-        def listed(found: list[str]) -> str:
-            return "; ".join(found) or "nothing of note"
+    @property
+    def may_need_undoing(self) -> bool:
+        return self.next_run.sizing_is_on and self.verdict in ("sizing", "unclear")
 
-        since = f"Unlike the last good run, {self.last_good_run}: {listed(self.differs_from_last_good_run)}."
+    def as_text(self) -> str:
+        unlike = {
+            "Unlike its request": self.differs_from_request,
+            f"Unlike the last good run, {self.last_good_run}": self.differs_from_last_good_run,
+        }
         lines = [
             f"{self.job}, run {self.run} of {self.started_at:%F %R %Z}\n",
             f"Verdict: {self.verdict}, so {MEANINGS[self.verdict]}.",
             *(f"- {reason}" for reason in self.reasons),
+            f"\nWhat to do: {self.next_step}",
+            self.logs and f"Its logs: {self.logs}",
             f"\nSize: {describe(self.size)}",
             *(f"Decided before the run: {reason}" for reason in self.sized_because[:1]),
-            f"Unlike its request: {listed(self.differs_from_request)}.",
-            since if self.last_good_run else "No earlier run went well.",
+            *(f"{heading}: {'; '.join(found)}." for heading, found in unlike.items() if found),
             f"\nNext run: {describe(self.next_run.size)}",
-            *(f"Why: {reason}" for reason in self.next_run.reasons[:3]),
-            *filter(None, [self.next_run.to_save_more]),
-            *[f"\nTo undo its sizing: {self.undo}"] * self.next_run.sizing_is_on,
+            *(f"- {reason}" for reason in self.next_run.reasons),
+            self.next_run.to_save_more,
+            f"\nTo undo its sizing: {self.undo}" if self.may_need_undoing else None,
         ]
-        return "\n".join(lines)
+        return "\n".join(filter(None, lines))
 
 
 def explain(stored: StoredRun, now: datetime) -> Explanation:
@@ -59,6 +66,8 @@ def explain(stored: StoredRun, now: datetime) -> Explanation:
         started_at=run.started_at,
         verdict=verdict.name,
         reasons=[*verdict.reasons, *stored.notes, *filter(None, [stored.net.reason])],
+        next_step=verdict.next_step,
+        logs=stored.logs,
         size=run.size,
         sized_because=run.decision.reasons if run.decision and (run.sized or run.control) else [],
         differs_from_request=differences.from_request(run),

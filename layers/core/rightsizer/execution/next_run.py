@@ -18,6 +18,7 @@ from rightsizer.aws.store.policies import policy_given
 from rightsizer.config.logical_date import render
 from rightsizer.config.model import Config
 from rightsizer.execution.net import relying_on
+from rightsizer.money import dollars
 from rightsizer.safety_net.readiness import readiness
 from rightsizer.safety_net.records import JobNet, Net, PlatformState
 from rightsizer.savings.schedule import with_control_turn
@@ -148,6 +149,5 @@ def next_run(job: str, last: Run, now: datetime) -> NextRun:
 def in_words(more: MoreSaving | None, runs_a_day: float) -> str | None:
     if not more:
         return None
-    monthly = more.per_run * runs_a_day * DAYS_A_MONTH
-    worth = f"${monthly:,.0f}" if monthly >= 10 else f"${monthly:.2f}"
+    worth = dollars(more.per_run * runs_a_day * DAYS_A_MONTH)
     return f"{_IF_SO[more.key]}, set {more.key}: {more.value} to save about {worth} more a month."

@@ -9,7 +9,7 @@ from rightsizer.aws.store.notices import notice_record
 from rightsizer.execution.explain import explain
 from rightsizer.execution.record import Recording
 from rightsizer.execution.run_events import record_later
-from rightsizer.sizing.assess import GROWTH_FAILED, is_shrunk, overran
+from rightsizer.sizing.assess import GROWTH_FAILED, growth_after, is_shrunk, overran
 from rightsizer.triage.incidents import Notice
 
 _NEWS_FOR = timedelta(days=1)
@@ -34,6 +34,7 @@ def notify(recording: Recording, cluster: str, now: datetime) -> bool:
         headline=headline,
         text=explanation.as_text(),
         undo=explanation.undo,
+        next_step=explanation.next_step,
         awaits_log=recording.log_pending and explanation.verdict == "unclear",
     )
     record.revise(lambda old: notice if old is None else old if old.told else replace(notice, at=old.at))
@@ -51,8 +52,10 @@ def _headline(stored: StoredRun) -> str | None:
         return None
     if run.assessment and run.assessment.reason in GROWTH_FAILED:
         return "went wrong on more than its request, and is back on its request"
+    if run.rescued and run.outcome == "succeeded" and growth_after(run):
+        return "succeeded, but needs more memory than it asks for"
     if not is_shrunk(run):
-        return "needs more memory than it asks for" if run.rescued else None
+        return None
     if run.outcome == "failed":
         return f"failed ({run.failure})"
     if run.outcome != "succeeded":  # a time-out, and not someone's change of mind

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rightsizer.aws import deployment
 from rightsizer.aws.emr import runs
 from rightsizer.aws.emr.baseline import baseline_of
-from rightsizer.aws.emr.run_logs import RunLogs, read_run_logs
+from rightsizer.aws.emr.run_logs import RunLogs, read_run_logs, where_logs_are
 from rightsizer.aws.emr.traits import with_traits
 from rightsizer.aws.s3.code import code_version
 from rightsizer.aws.store.attempts import Attempt, Plan, attempt_with
@@ -125,6 +125,7 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
         emr_attempts=run.get("retryPolicyExecution", {}).get("currentAttemptCount", 1),
         notes=[*plan.notes, *filter(None, [logs.note, shaping])],
         team=tagged_team(run, config),
+        logs=where_logs_are(run),
     )
     if attempt:
         stored = replace(stored, trigger=attempt.trigger, attempt=attempt.number)
@@ -133,7 +134,13 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
 
 def _failure(run: runs.JobRun, logs: RunLogs) -> Cause | None:
     """What the driver printed beats EMR's summary, unless a killed driver could have printed it too."""
-    if logs.cause in (None, "application", "capacity", "executor_lost", "python_crash"):
+    if not logs.passed_array_limit and logs.cause in (
+        None,
+        "application",
+        "capacity",
+        "executor_lost",
+        "python_crash",
+    ):
         return cause_in_state_details(run.get("stateDetails", "")) or logs.cause
     return logs.cause
 

@@ -75,6 +75,12 @@ def is_grown(run: Run) -> bool:
     )
 
 
+def growth_after(run: Run) -> list[str]:
+    """The fields in which the run showed that its request is too small."""
+    floor = run.assessment.floor if run.assessment else {}
+    return [field for field, value in floor.items() if value > getattr(run.asked, field)]
+
+
 def went_wrong(run: Run) -> bool:
     return bool(run.outcome != "succeeded" or run.rescued or run.late or run.slowed or shortages(run))
 

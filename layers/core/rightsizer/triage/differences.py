@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from rightsizer.sizing.assess import went_wrong
 from rightsizer.sizing.records import Run, Usage
 from rightsizer.spark.dimensions import DIMENSIONS, Size
-from rightsizer.spark.size import size_of
+from rightsizer.spark.size import code_differs, size_of
 
 _NOTABLE = 1.25
 _FIGURES: dict[str, Callable[[Usage], float | None]] = {
@@ -20,7 +20,9 @@ def from_request(run: Run) -> list[str]:
         f"{words} (by {'Rightsizer' if run.sized and field not in run.overridden else 'the job itself'})"
         for field, words in _sizes(run.size, run.asked if run.sized else size_of(run.request))
     ]
-    return found + ["executors handed back during the run (by Rightsizer)"] * bool(run.released_executor_s)
+    return (
+        [*found, "executors handed back during the run (by Rightsizer)"] if run.released_executor_s else found
+    )
 
 
 def last_good_before(run: Run, history: Sequence[Run]) -> Run | None:
@@ -45,10 +47,12 @@ def _inputs(run: Run, good: Run) -> Iterator[str]:
     """Only digests are kept, so it can say that something changed, and never to what."""
     now, then = run.context.traits, good.context.traits
     if not (now and then):  # as for a run loaded from its log, or recorded by an earlier release
-        yield from ["other code, settings or arguments"] * (run.request.code != good.request.code)
+        if code_differs(run.request, good.request):
+            yield "other code, settings or arguments"
         return
     changed = [name for name in now | then if now.get(name) != then.get(name)]
-    yield from ["new code"] * ("code" in changed)
+    if "code" in changed:
+        yield "new code"
     yield from (f"another value of {name}" for name in changed if name.startswith("argument"))
     if any(name not in ("code", "rest") and not name.startswith("argument") for name in changed):
         yield "other settings"
@@ -62,7 +66,7 @@ def _figures(run: Run, good: Run) -> Iterator[str]:
     now, then = (each.context.input or (each.usage and each.usage.input) for each in (run, good))
     if now and then and now.source == then.source:
         again = not run.context.input and (run.rescued or "executor_lost" in run.trouble)
-        pairs["input" + ", counting what was read again" * again] = now.amount, then.amount
+        pairs["input, counting what was read again" if again else "input"] = now.amount, then.amount
     if run.usage and good.usage:
         pairs |= {name: (figure(run.usage), figure(good.usage)) for name, figure in _FIGURES.items()}
     for name, (mine, theirs) in pairs.items():

@@ -34,6 +34,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     """As in "<job> <headline>"."""
     text: str
     undo: str
+    next_step: str = ""
     awaits_log: bool = False
     told: bool = False
 
@@ -97,16 +98,19 @@ def _incident(notices: Sequence[Notice], opened: dict[Blame, Streak], undo_all: 
     verdicts = sorted(jobs, key=lambda name: -len(jobs[name]))
     lines = []
     for name in verdicts:
-        lines.append(f"Verdict for {len(jobs[name])}: {name}, so {MEANINGS[name]}.")
+        steps = [told.next_step for told in jobs[name].values() if told and told.next_step]
+        step = f" What to do: {steps[0]}" if len(set(steps)) == 1 else ""
+        lines.append(f"Verdict for {len(jobs[name])}: {name}, so {MEANINGS[name]}.{step}")
         for job, told in list(jobs[name].items())[:_NAMED]:
             undo = f" To undo its sizing: {told.undo}" if told and name == "sizing" else ""
             lines.append(
                 f"  {job} {told.headline}, in run {told.run_id}.{undo}" if told else f"  {job}, earlier."
             )
-        lines += [f"  And {len(jobs[name]) - _NAMED} more."] * (len(jobs[name]) > _NAMED)
+        if len(jobs[name]) > _NAMED:
+            lines.append(f"  And {len(jobs[name]) - _NAMED} more.")
     if opened:
         which = " or ".join(opened)
         lines.append(f"\nMore runs with the verdict {which} get no alert until an hour passes without one.")
-    lines.append(f"\nFor the evidence: rightsizer explain JOB\nTo undo all sizing: {undo_all}")
+    lines.append(f"\nFor a run's evidence and logs: rightsizer explain JOB\nTo undo all sizing: {undo_all}")
     total = len({job for each in jobs.values() for job in each})
     return Alert(f"{total} resized jobs ended badly (verdict: {', '.join(verdicts)})", "\n".join(lines))

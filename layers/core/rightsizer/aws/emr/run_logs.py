@@ -1,6 +1,6 @@
 """Finding and reading one EMR run's logs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from botocore.exceptions import ClientError
 
@@ -16,6 +16,7 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.eventlog.reader import read_profiles
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.diagnosis import cause_in_state_details
+from rightsizer.spark.job_request import monitoring
 
 _FORBIDDEN = ("AccessDenied", "NoSuchBucket")
 
@@ -28,10 +29,24 @@ class RunLogs:
     note: str | None = None
     may_arrive: bool = False
     """A later look could find more."""
+    passed_array_limit: bool = False
+    """The driver then exits as it does for a lack of heap, though no heap would have helped."""
+
+
+def where_logs_are(run: JobRun) -> str:
+    if folder := container_log_dir(run):
+        return f"{folder}/{_jobs_path(run)}/"
+    if group := monitoring(run).get("cloudWatchMonitoringConfiguration", {}).get("logGroupName"):
+        return f"the CloudWatch log group {group}, in the streams with {run['id']} in their names"
+    return f"EMR's console, under virtual cluster {run['virtualClusterId']} and job run {run['id']}"
 
 
 def read_run_logs(run: JobRun) -> RunLogs:
     driver = _driver_report(run)
+    return replace(_read(run, driver), passed_array_limit=driver.passed_array_limit)
+
+
+def _read(run: JobRun, driver: DriverReport) -> RunLogs:
     cause = driver.cause if run["state"] == "FAILED" else None
     note, may_arrive = f"No log: {missing_log_advice(run)}.", False
     for prefix in _prefixes(run):

@@ -41,6 +41,8 @@ class StoredRun(Struct, frozen=True, kw_only=True):
     has_profile: bool = False
     forgotten: bool = False
     """An operator took it out of the history and the totals."""
+    logs: str | None = None
+    """Where a person finds its logs."""
     notes: list[str] = []
     team: str | None = None
     """As its tags name it."""
