@@ -17,7 +17,7 @@ JDK = "17"
 """Each major version of javac writes slightly different classes. Its patch releases write the same."""
 _LIBRARIES = "spark- scala-library kubernetes- jackson- hadoop-client-api slf4j-api jsr305 xbean-asm"
 _LINK = re.compile(
-    r"(invoke\w+|getstatic) .*// \w+ ((?:org/apache|org/slf4j|io/fabric8|scala)/[\w/$]+)"
+    r"(invoke\w+|getstatic) .*// \w+ ((?:org/apache|org/slf4j|io/fabric8|com/fasterxml|scala)/[\w/$]+)"
     r"\.\"?([^:\"]+)\"?:(\S+)"
 )
 

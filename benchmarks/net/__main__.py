@@ -14,7 +14,7 @@ from statistics import median
 
 import click
 
-from benchmarks.net.checks import ON_EVERY_SPARK, ON_ONE_SPARK
+from benchmarks.net import checks, cpu, hand_overs, spot
 from benchmarks.net.rescues import CASES, outcome
 from benchmarks.net.runs import JAR, broken_jars, digest
 from benchmarks.pods.sparks import CACHE, RELEASES
@@ -23,7 +23,7 @@ from rightsizer_tools.local.isolation import isolate
 REPEATS = 2
 
 
-def trials() -> dict[str, Callable[[], dict]]:
+def trials(kubernetes: Path | None) -> dict[str, Callable[[], dict]]:
     """By name, breadth first. The jar's digest is in the names of those that a new jar has to repeat."""
 
     def rescues(repeat):
@@ -33,9 +33,18 @@ def trials() -> dict[str, Callable[[], dict]]:
                 yield _request(name, version), partial(_ran, case.as_requested, version)
 
     found = dict(rescues(0))
-    for check in ON_EVERY_SPARK + ON_ONE_SPARK:
-        for version in RELEASES if check in ON_EVERY_SPARK else ["3.5"]:
-            found[f"{check.__name__} | {version} | check {digest(JAR)}"] = partial(_checked, check, version)
+    promises = [
+        (check.__name__, check, version)
+        for module in (checks, hand_overs, cpu, spot)
+        for check in module.ON_EVERY_SPARK + module.ON_ONE_SPARK
+        for version in (RELEASES if check in module.ON_EVERY_SPARK else ["3.5"])
+    ]
+    promises += [(name, check, "3.5") for name, check in (hand_overs.PAST_THE_REQUEST | spot.LOSSES).items()]
+    if kubernetes:
+        scheduled = spot.the_real_scheduler_leaves_spot_pods_pending_and_places_the_fallback
+        promises.append((scheduled.__name__, partial(scheduled, kubernetes), "3.5"))
+    for name, check, version in promises:
+        found[f"{name} | {version} | check {digest(JAR)}"] = partial(_checked, check, version)
     for version in RELEASES:
         for name, case in CASES.items():
             found[f"{name} | {version} | shrunk"] = partial(_ran, case.shrunk, version)
@@ -113,11 +122,12 @@ def _row(name, failed_without, pairs):
 @click.option("--only", default="", help="Run the trials whose names match this regular expression.")
 @click.option("--minutes", default=math.inf, help="Start no trial after this long. With 0, only report.")
 @click.option("--at-once", default=1, show_default=True, help="A trial keeps about one core busy.")
-def main(results: Path, only: str, minutes: float, at_once: int) -> None:
+@click.option("--kubernetes", type=Path, help="The folder with kube-apiserver and etcd, for one more trial.")
+def main(results: Path, only: str, minutes: float, at_once: int, kubernetes: Path | None) -> None:
     isolate()
     results.parent.mkdir(parents=True, exist_ok=True)
     results.touch()
-    planned = trials()
+    planned = trials(kubernetes)
     kept = dict(json.loads(line) for line in results.read_text().splitlines())
     done = {name: kept[name] for name in planned if name in kept}
     deadline = time.monotonic() + 60 * minutes

@@ -22,10 +22,11 @@ from rightsizer_tools.local.kubernetes.kubelet import Cluster
 
 ONE = {"spark.executor.instances": 1}
 _NAP_S = 1
+_IN_THE_METER = ["throws-SafetyNet-executorPlugin", "throws-SafetyNet-receive"]
 
 
 def blocks_move_and_nothing_runs_twice(version):
-    rescued = run(version, ["false_alarm", 0], SMALL | net())
+    rescued = run(version, ["false_alarm", 60], SMALL | net())
     assert rescued.printed("RESULT") == ["[[1683, 1617, 1650], 3]"]
     assert rescued.log.reports == ["ready", "rescued heap_oom"]
     assert [pod.memory_mib for pod in rescued.pods] == [SMALL_POD_MIB] * 2 + [LARGE_POD_MIB] * 2
@@ -59,6 +60,13 @@ def long_tasks_restore_the_count(version):
     restored = run(version, ["naps", 12], SMALL | ONE | net(executors=2, restoreAboveTaskSeconds=2))
     assert restored.printed("RESULT") == ["66"]
     assert restored.log.reports == ["ready", "restored task_time"]
+    assert len(restored.pods) == 2
+
+
+def a_filling_disk_restores_the_count(version):
+    restored = run(version, ["wide_rows", 12], SMALL | ONE | net(executors=2, restoreAboveDiskMiB=3))
+    assert restored.printed("RESULT") == ["12"]
+    assert restored.log.reports == ["ready", "restored disk"]
     assert len(restored.pods) == 2
 
 
@@ -162,17 +170,33 @@ def survives_errors(version, faults: list[str]):
     if init := trials.get("throws-safetynet-init"):
         # It fails before it takes its name out of the list, so executors need the jar, as a request gives it.
         init.append(f"spark.jars={jobs_jar()}+{init[1]}")
-    finished = in_one_driver(version, trials, SMALL | ONE | net())
+    finished = in_one_driver(
+        version, trials, SMALL | ONE | net() | {"spark.executor.heartbeatInterval": "1s"}
+    )
     assert set(finished.printed("RESULT")) == {"[[1683, 1617, 1650], 3]"}
     assert all("RAISED" in output for output in finished.stdout.split("STARTED")[1:])
     for name, log in finished.logs.items():
         # By the time of a shutdown, the net has lasted the whole run.
-        assert log.reports[-1] == ("rescued heap_oom" if "shutdown" in name else "off error"), name
+        at_the_end = name.endswith(("shutdown", "onapplicationend"))
+        assert log.reports[-1] == ("rescued heap_oom" if at_the_end else "off error"), name
     return {"faults": len(faults)}
 
 
 def _errors_in(*prefixes):
-    return [name for name in broken_jars() if name.startswith(tuple(f"throws-{each}" for each in prefixes))]
+    """Not those of the meter, which runs only where executors get the jar, and never switches the net off."""
+    found = [name for name in broken_jars() if name.startswith(tuple(f"throws-{each}" for each in prefixes))]
+    return [name for name in found if name not in _IN_THE_METER]
+
+
+def an_error_in_the_meter_leaves_the_job_and_its_net(version):
+    faults = [*_IN_THE_METER, *_errors_in("CpuMeter", "CpuUse")]
+    jars = {fault.lower(): broken_jars()[fault] for fault in faults}
+    trials = {name: ["count", jar, f"spark.jars={jobs_jar()}+{jar}"] for name, jar in jars.items()}
+    finished = in_one_driver(version, trials, SMALL | ONE | net())
+    assert set(finished.printed("RESULT")) == {"4"}
+    assert [log.reports for log in finished.logs.values()] == [["ready"]] * len(faults)
+    assert len(finished.pods) == len(faults)
+    return {"faults": len(faults)}
 
 
 def an_error_in_the_listener_switches_it_off(version):
@@ -237,11 +261,13 @@ ON_ONE_SPARK = [
     an_error_in_a_rescue_lifts_the_fence,
     an_error_in_the_listener_switches_it_off,
     an_error_at_another_entry_point_switches_it_off,
+    an_error_in_the_meter_leaves_the_job_and_its_net,
     jobs_that_a_rescue_could_harm_have_no_net,
     the_jobs_own_settings_keep_working,
     a_healthy_run_keeps_its_pods_and_its_cpu,
     a_wide_stage_restores_the_count,
     long_tasks_restore_the_count,
+    a_filling_disk_restores_the_count,
     a_job_that_fails_on_its_request_fails_after_one_rescue,
     a_lost_or_drained_node_fences_nothing,
     a_run_on_its_request_has_nothing_to_rescue,

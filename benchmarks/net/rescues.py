@@ -29,6 +29,13 @@ class Case:
     def with_net(self, version: str) -> Run:
         return run(version, self.job, SMALL | self.settings | net(**self.waits), **self.engine)
 
+    def past_its_request(self, version: str) -> Run:
+        """The request is the small pods, 58% of the size that works, with Spark's usual four attempts."""
+        larger = net(heapMiB=None, overheadMiB=None, largerHeapMiB=1024, largerOverheadMiB=512)
+        return run(
+            version, self.job, SMALL | self.settings | larger | {"spark.task.maxFailures": 4}, **self.engine
+        )
+
 
 CASES = {
     "heap, EMR's hook": Case(["heap", 600]),

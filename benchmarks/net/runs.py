@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 import zipfile
+from base64 import urlsafe_b64encode
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -39,11 +40,16 @@ _EVERY_RUN = {
 
 
 def net(**properties) -> dict:
-    """The settings that attach the plugin, with the request as the fallback."""
+    """The settings that attach the plugin, with the request as the fallback. None leaves a property out."""
     properties = {"heapMiB": 1024, "overheadMiB": 512} | properties
     named = {f"spark.rightsizer.net.{name}": value for name, value in properties.items()}
     attached = {"spark.jars": JAR, "spark.plugins.defaultList": "rightsizer.plugin.SafetyNet"}
-    return attached | named | sign_properties()
+    return attached | sign_properties() | {key: value for key, value in named.items() if value is not None}
+
+
+def encoded(text: str) -> str:
+    """A list of signs or a placement, as a property holds it."""
+    return urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
 
 @dataclass
@@ -57,9 +63,15 @@ class Log:
 
     @property
     def reports(self) -> list[str]:
-        """Each as `what` and its cause: `rescued heap_oom`."""
+        """What the plugin did, each as `what` and its cause: `rescued heap_oom`."""
         details = ((each["what"], each["detail"].partition(" ")[0]) for each in self.of("plugin.Report"))
-        return [f"{what} {detail.removeprefix('cause=')}".strip() for what, detail in details]
+        acts = ((what, detail) for what, detail in details if what not in ("cpu", "spot"))
+        return [f"{what} {detail.removeprefix('cause=')}".strip() for what, detail in acts]
+
+    def reported(self, what: str) -> list[dict]:
+        """Each with the values of its `detail`."""
+        found = (each for each in self.of("plugin.Report") if each["what"] == what)
+        return [each | dict(pair.split("=") for pair in each["detail"].split()) for each in found]
 
     @property
     def seconds(self) -> float:

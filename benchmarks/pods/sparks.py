@@ -17,8 +17,8 @@ from rightsizer_tools.local.kubernetes.image import class_archive
 from rightsizer_tools.local.kubernetes.kubelet import Kubelet
 from rightsizer_tools.local.spark import RealSpark
 
-RELEASES = {"3.4": "3.4.1", "3.5": "3.5.10", "4": "4.1.3"}
-"""emr-6.15 has 3.4.1, and emr-spark-8.2 has 4.1.3. The 3.5 is the one that the project pins."""
+RELEASES = {"3.5": "3.5.10", "4": "4.1.3", "4.2": "4.2.0"}
+"""The project pins the 3.5, emr-spark-8.2 has 4.1.3, and no release of EMR has 4.2 yet."""
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "rightsizer")
 _WARM_UP = Path(__file__).with_name("jobs") / "warm_up.py"
 

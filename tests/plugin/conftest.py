@@ -14,7 +14,7 @@ def tools():
 
 @pytest.fixture(scope="session")
 def java(tools, tmp_path_factory):
-    """java("HandOver", 10) runs one of this folder's classes on the shipped jar, and gives its lines."""
+    """java("ReadSigns", ...) runs one of this folder's classes on the shipped jar, and gives its lines."""
     classes = tmp_path_factory.mktemp("classes")
     compile_java(tools, sorted(Path(__file__).parent.glob("*.java")), classes, JAR)
     classpath = os.pathsep.join(map(str, [classes, JAR, spark_jars()[0].with_name("*")]))

@@ -9,7 +9,11 @@ import pytest
 
 @pytest.fixture(scope="module")
 def rescues(java):
-    return [SimpleNamespace(**json.loads(line)) for line in java("HandOver", 500)]
+    return hand_overs(java, "FORCEFUL", 500)
+
+
+def hand_overs(java, manner, seeds=150):
+    return [SimpleNamespace(**json.loads(line)) for line in java("MadeUpCluster", seeds, manner)]
 
 
 def some(rescues, condition):
@@ -48,3 +52,17 @@ def test_the_job_always_gets_its_own_target_back(rescues):
         assert each.target == each.wanted, each
         assert each.most_pods <= 2 * each.count, each
         assert each.drained_while_busy == 0, each
+
+
+@pytest.mark.parametrize("manner", ["LOSSLESS", "TENTATIVE", "ONE_FOR_ONE"])
+def test_only_a_rescue_costs_a_task_or_a_block(java, manner):
+    runs = hand_overs(java, manner)
+    for each in runs:
+        assert (each.lost_work, each.left_under_reader, each.drained_while_busy) == (0, 0, 0), each
+        assert each.target == each.wanted, each
+        assert manner == "LOSSLESS" or not each.killed, each
+        assert manner != "ONE_FOR_ONE" or each.fewest_working == each.count, each
+    for each in some(runs, lambda each: each.schedulable and each.capacity == 1000):
+        assert (each.small, each.gave_up_s) == (0, -1), each
+    for each in some(runs, lambda each: not each.schedulable):
+        assert (each.gave_up_s, each.fenced) == (600, 0), each

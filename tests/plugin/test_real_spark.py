@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.net import checks
+from benchmarks.net import checks, hand_overs, spot
 from benchmarks.net.rescues import CASES
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("tools")]
@@ -22,6 +22,8 @@ def test_a_late_stage_that_runs_out_of_heap_is_rescued_in_a_full_cluster():
     [
         checks.blocks_move_and_nothing_runs_twice,
         checks.long_tasks_restore_the_count,
+        hand_overs.unseen_code_with_effects_runs_once,
+        spot.a_job_that_demands_spot_tries_the_fallback_and_then_its_own_nodes_again,
     ],
 )
 def test_promise(check):

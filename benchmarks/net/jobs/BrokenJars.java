@@ -111,7 +111,7 @@ public final class BrokenJars {
         && ((MethodInsnNode) instruction.getNext()).name.matches("method|field|forName")) {
       member = "reflected " + ((LdcInsnNode) instruction).cst;
     }
-    return member == null || member.matches("(java|rightsizer)/.*") ? null : member;
+    return member == null || member.matches("(\\[L)?(java|rightsizer)/.*") ? null : member;
   }
 
   private static void misname(AbstractInsnNode instruction) {

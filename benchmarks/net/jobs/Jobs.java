@@ -1,11 +1,15 @@
 import java.io.File;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.TreeMap;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
@@ -76,7 +80,10 @@ public final class Jobs {
       case "dies_once":
         return numbers(spark, 6, 6).map(n -> n == 2 && firstAttempt() ? die() : n + nap(500)).collect();
       case "false_alarm":
-        return falseAlarm(spark);
+        return falseAlarm(spark, number);
+      case "two_false_alarms":
+        numbers(spark, 1, 1).map(n -> TaskContext.get().attemptNumber() < 2 ? claimLackOfMemory() : n).count();
+        return numbers(spark, 6, 6).map(n -> nap(500)).count();
       case "local_checkpoint":
         JavaRDD<Integer> checkpointed = numbers(spark, 4, 2);
         checkpointed.rdd().localCheckpoint();
@@ -88,6 +95,23 @@ public final class Jobs {
         return numbers(spark, 4, 1).withResources(new ResourceProfileBuilder()
             .require(new ExecutorResourceRequests().cores(1)).require(new TaskResourceRequests().cpus(1))
             .build()).count();
+      case "thrash":
+        return numbers(spark, 1, 1).map(n -> churn(number)).collect();
+      case "shuffled_naps":
+        return new TreeMap<>(numbers(spark, number, number).mapToPair(n -> new Tuple2<>(n % 8, n + nap(700)))
+            .reduceByKey(Integer::sum, 8).mapValues(sum -> sum + nap(2000)).collectAsMap());
+      case "wide_rows":
+        return numbers(spark, number, number).mapToPair(n -> {
+          byte[] row = new byte[1 << 20];
+          new Random(n + nap(500)).nextBytes(row);
+          return new Tuple2<>(n, row);
+        }).groupByKey(1).count();
+      case "waits":
+        return numbers(spark, number, number).map(n -> n + askServer()).reduce(Integer::sum);
+      case "computes":
+        return numbers(spark, number, number).map(n -> n + compute(1000)).reduce(Integer::sum);
+      case "meter":
+        return numbers(spark, 1, 1).map(n -> meterShare(number)).first();
       case "count":
         return numbers(spark, 4, 1).count();
       default:
@@ -141,7 +165,7 @@ public final class Jobs {
   }
 
   /** A task reports a lack of memory once, and would succeed on any executor at its next attempt. */
-  private static Object falseAlarm(JavaSparkContext spark) {
+  private static Object falseAlarm(JavaSparkContext spark, int secondsForLeaving) {
     JavaPairRDD<Integer, Integer> sums =
         numbers(spark, 100, 2).mapToPair(n -> new Tuple2<>(n % 3, n)).reduceByKey(Integer::sum, 3);
     List<Integer> first = sums.map(pair -> {
@@ -151,6 +175,10 @@ public final class Jobs {
       return pair._2() + nap(300);
     }).collect();
     nap(2500);
+    for (int waited = 0; waited < secondsForLeaving && Arrays.stream(spark.sc().statusTracker().getExecutorInfos())
+        .anyMatch(executor -> executor.host().matches("pod-[12]")); waited++) {
+      nap(1000);
+    }
     return Arrays.asList(first, sums.count());
   }
 
@@ -170,6 +198,46 @@ public final class Jobs {
     return held.size();
   }
 
+  /** Holds some MiB of small objects, which are slow to trace, and makes 24 GiB of short-lived ones. */
+  private static int churn(int mebibytes) {
+    byte[][] held = new byte[mebibytes * 4096][];
+    Arrays.setAll(held, place -> new byte[236]);
+    byte[][] recent = new byte[16][];
+    for (int count = 0; count < 24 << 20; count++) {
+      recent[count % recent.length] = new byte[1008];
+    }
+    return held.length + recent[0].length;
+  }
+
+  /** Uses that much CPU time, however long it has to wait for it. */
+  private static int compute(int millis) {
+    ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+    long end = threads.getCurrentThreadCpuTime() + millis * 1_000_000L;
+    double sum = 0;
+    while (threads.getCurrentThreadCpuTime() < end) {
+      for (int step = 0; step < 10_000; step++) {
+        sum += Math.sqrt(step);
+      }
+    }
+    return sum < 0 ? 1 : 0;
+  }
+
+  /** Waits for the slow server that the benchmark runs on loopback. */
+  private static int askServer() throws IOException {
+    try (Socket server = new Socket(InetAddress.getLoopbackAddress(), Integer.parseInt(System.getenv("SLOW_PORT")))) {
+      return server.getInputStream().read();
+    }
+  }
+
+  /** The share of a core that the executor's meter uses over some seconds. */
+  private static double meterShare(int seconds) {
+    long meter = Thread.getAllStackTraces().keySet().stream()
+        .filter(thread -> thread.getName().equals("rightsizer-cpu-meter")).findFirst().get().getId();
+    long before = ManagementFactory.getThreadMXBean().getThreadCpuTime(meter);
+    nap(1000 * seconds);
+    return (ManagementFactory.getThreadMXBean().getThreadCpuTime(meter) - before) / 1e9 / seconds;
+  }
+
   private static int nap(int millis) {
     try {
       Thread.sleep(millis);
@@ -181,6 +249,10 @@ public final class Jobs {
 
   private static boolean firstAttempt() {
     return TaskContext.get().attemptNumber() == 0;
+  }
+
+  private static int claimLackOfMemory() {
+    throw new IllegalStateException("Java heap space");
   }
 
   private static int die() {

@@ -3,7 +3,7 @@ package rightsizer.plugin;
 import java.util.Collection;
 import java.util.Map;
 
-/** What a rescue and shaping need of Spark. */
+/** What a hand-over and shaping need of Spark. */
 interface Cluster {
   /** How many executors the job or its dynamic allocation asks for. */
   int wanted();

@@ -9,13 +9,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Empties fenced executors and retires them. A rescue shares it with shaping, whose work it may take over. */
+/** Empties fenced executors and retires them. A hand-over shares it with shaping, whose work it may take over. */
 final class Drain {
   /** Told to move their blocks, which can't be undone. */
   final Set<String> begun = new HashSet<>();
   final Set<String> retired = new HashSet<>();
   private final Cluster cluster;
   private final Set<String> hadBlocks = new HashSet<>();
+  private final Map<String, Long> movingSince = new HashMap<>();
   private final Map<String, Long> movedAt = new HashMap<>();
 
   Drain(Cluster cluster) {
@@ -64,6 +65,15 @@ final class Drain {
       }
     }
     return done;
+  }
+
+  /** Those that still hold blocks long after they were told to move them, as with a remote shuffle service. */
+  List<String> stuck(Collection<String> fenced, long now, long patienceMillis) {
+    List<String> stuck = new ArrayList<>(fenced);
+    stuck.retainAll(begun);
+    stuck.removeAll(movedAt.keySet());
+    stuck.removeIf(executor -> now - movingSince.computeIfAbsent(executor, first -> now) <= patienceMillis);
+    return stuck;
   }
 
   void retire(Collection<String> executors) {

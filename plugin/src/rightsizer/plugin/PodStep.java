@@ -16,7 +16,7 @@ public final class PodStep implements KubernetesFeatureConfigStep {
     Supervisor current = supervisor;
     if (current != null) {
       try {
-        current.pods.size(pod.container());
+        current.pods.configure(pod.pod().getSpec(), pod.container(), Supervisor.now());
         current.podSeen();
       } catch (Throwable error) {
         current.switchOff("configurePod", error);

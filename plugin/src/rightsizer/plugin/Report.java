@@ -8,6 +8,9 @@ import org.slf4j.LoggerFactory;
 
 /** A line in the event log. Spark writes the public fields as JSON, and its history server reads them. */
 public final class Report implements SparkListenerEvent {
+  /** Between two reports of a kind that recurs, so that a long run adds little to its log. */
+  static final long SHORTEST_GAP_MILLIS = 10_000;
+
   public long time;
   public String what;
   public String[] executors;

@@ -107,11 +107,13 @@ final class Shaping {
     }
   }
 
-  /** A rescue fences every executor and sets the number of pods itself. */
-  void yieldToRescue() {
+  /** A hand-over sets the number of pods itself. It takes over the executors that are leaving, which this returns. */
+  Set<String> yieldToHandOver() {
     standDown("the safety net is rescuing the run");
+    Set<String> taken = new HashSet<>(leaving);
     leaving.clear();
     podsAreOurs = false;
+    return taken;
   }
 
   /** For when no further step will come. */

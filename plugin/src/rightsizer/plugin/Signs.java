@@ -1,6 +1,7 @@
 package rightsizer.plugin;
 
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.LinkedHashMap;
 import java.util.Locale;
@@ -8,9 +9,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Tells a lack of memory from other failures, by the wordings that Plan passes. The first match decides. */
+/** Reads failures, stages and query plans by the wordings that Plan passes. The first match decides. */
 final class Signs {
-  private static final String NOT_MEMORY = "-";
+  private static final String HARMLESS = "-";
   private static final String CONTAINER = "container name: ";
   private static final int LONGEST_END = 20_000;
 
@@ -27,16 +28,32 @@ final class Signs {
     }
   }
 
+  boolean isEmpty() {
+    return causes.isEmpty();
+  }
+
   Optional<String> lackOfMemory(String failure, String sparkContainer) {
-    String text = failure.length() <= 2 * LONGEST_END ? failure
-        : failure.substring(0, LONGEST_END) + failure.substring(failure.length() - LONGEST_END);
-    text = withoutSidecars(text.toLowerCase(Locale.ROOT), sparkContainer);
+    return cause(withoutSidecars(shortened(failure), sparkContainer));
+  }
+
+  /** The cause of the first line that isn't harmless. */
+  Optional<String> inLines(String text) {
+    return Arrays.stream(text.split("\\R")).map(line -> cause(shortened(line))).filter(Optional::isPresent)
+        .map(Optional::get).findFirst();
+  }
+
+  private Optional<String> cause(String text) {
     for (Map.Entry<Pattern, String> sign : causes.entrySet()) {
       if (sign.getKey().matcher(text).find()) {
-        return Optional.of(sign.getValue()).filter(cause -> !cause.equals(NOT_MEMORY));
+        return Optional.of(sign.getValue()).filter(cause -> !cause.equals(HARMLESS));
       }
     }
     return Optional.empty();
+  }
+
+  private static String shortened(String text) {
+    return (text.length() <= 2 * LONGEST_END ? text
+        : text.substring(0, LONGEST_END) + text.substring(text.length() - LONGEST_END)).toLowerCase(Locale.ROOT);
   }
 
   private static String withoutSidecars(String text, String sparkContainer) {

@@ -1,9 +1,11 @@
 package rightsizer.plugin;
 
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -21,6 +23,7 @@ import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
+import org.apache.spark.scheduler.cluster.k8s.AbstractPodsAllocator;
 import org.apache.spark.scheduler.cluster.k8s.KubernetesClusterSchedulerBackend;
 import org.apache.spark.storage.BlockManagerMaster;
 import org.apache.spark.storage.RDDInfo;
@@ -41,12 +44,18 @@ final class SparkInternals implements Cluster {
   private final Method rddInfos = method(StageInfo.class, "rddInfos");
   private final Field maxNumExecutors = field(ExecutorAllocationManager.class, "maxNumExecutors");
   private final Field kubernetesClient = field(KubernetesClusterSchedulerBackend.class, "kubernetesClient");
+  private final Field podAllocator = field(KubernetesClusterSchedulerBackend.class, "podAllocator");
+  /** Null before Spark 4.2. From then on, the allocator tells it of each pod that the API server refuses. */
+  private final Field refusalCounter = Arrays.stream(AbstractPodsAllocator.class.getDeclaredFields())
+      .filter(field -> field.getName().equals("executorPodsLifecycleManager")).findFirst().orElse(null);
   private final Field requestedTotals =
       field(CoarseGrainedSchedulerBackend.class, "requestedTotalExecutorsPerResourceProfile");
   /** Java can't spell the name of a Scala object within an object. */
   private final Object decommissionBlockManager = Class
       .forName("org.apache.spark.storage.BlockManagerMessages$DecommissionBlockManager$")
       .getField("MODULE$").get(null);
+  /** What `refusalCounter` held, while refusals aren't counted. */
+  private Object detachedCounter;
 
   SparkInternals(SparkContext spark) throws ReflectiveOperationException {
     this.spark = spark;
@@ -175,6 +184,33 @@ final class SparkInternals implements Cluster {
         .delete();
   }
 
+  /** For each executor that has a pod, whether the pod has a node. */
+  Map<String, Boolean> listPods() {
+    Map<String, Boolean> hasNode = new HashMap<>();
+    for (Pod pod : ((KubernetesClient) read(kubernetesClient, backend())).pods()
+        .inNamespace(spark.conf().get("spark.kubernetes.namespace", "default"))
+        .withLabel("spark-app-selector", backend().applicationId())
+        .withLabel("spark-role", "executor")
+        .list().getItems()) {
+      hasNode.put(pod.getMetadata().getLabels().get("spark-exec-id"), pod.getSpec().getNodeName() != null);
+    }
+    return hasNode;
+  }
+
+  /**
+   * Spark 4.2 counts each refused pod as a failed executor (SPARK-55075), and so ends the driver within seconds
+   * of a full quota. Pods that the request would not have asked for must not count.
+   */
+  void countRefusals(boolean counted) throws IllegalAccessException {
+    if (refusalCounter != null && counted != (detachedCounter == null)) {
+      Object allocator = read(podAllocator, backend());
+      refusalCounter.setAccessible(true);
+      Object held = refusalCounter.get(allocator);
+      refusalCounter.set(allocator, counted ? detachedCounter : Option.empty());
+      detachedCounter = counted ? null : held;
+    }
+  }
+
   /** Raises the count, or dynamic allocation's maximum, unless the job's code chose it. Says if it did. */
   boolean raiseExecutors(int count) throws IllegalAccessException {
     Option<ExecutorAllocationManager> dynamic = spark.executorAllocationManager();
@@ -195,6 +231,22 @@ final class SparkInternals implements Cluster {
 
   List<?> parentsOf(StageInfo stage) {
     return list((scala.collection.Iterable<?>) call(parentIds, stage));
+  }
+
+  /** The lines that `stageSigns` is matched against. */
+  String describe(StageInfo stage, boolean inQuery) {
+    List<String> lines = new ArrayList<>();
+    lines.add("stage " + stage.name());
+    for (Object each : list((scala.collection.Iterable<?>) call(rddInfos, stage))) {
+      RDDInfo rdd = (RDDInfo) each;
+      String scope = rdd.scope().isDefined() ? rdd.scope().get().name() : "";
+      lines.add("rdd " + rdd.name() + " | " + scope + " | " + rdd.callSite());
+    }
+    if (!inQuery) {
+      lines.add("no query");
+    }
+    lines.replaceAll(line -> line.replaceAll("\\R", " "));
+    return String.join("\n", lines);
   }
 
   boolean isBarrier(StageInfo stage) {

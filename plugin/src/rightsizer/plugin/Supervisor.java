@@ -4,6 +4,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -15,51 +16,68 @@ import org.apache.spark.scheduler.StageInfo;
 import org.slf4j.LoggerFactory;
 
 /**
- * Decides when to rescue, restore and switch off. Spark's threads only hand it work. That work runs in order
- * on one thread of its own, which alone touches the private state and may wait for Spark's locks.
+ * Reads Spark's events for trouble, restores the count, and switches off. Spark's threads only hand it work. That
+ * work runs in order on one thread of its own, which alone touches the private state and may wait for Spark's locks.
  */
 final class Supervisor {
   private static final long TICK_MILLIS = 500;
   private static final long HOLD_MILLIS = 100;
-  private static final long DELETE_AGAIN_SECONDS = 5;
-  private static final int DELETIONS = 4;
 
   private interface Work {
     void run() throws Exception;
   }
 
   final Pods pods;
+  final Spot spot;
   final TaskTime taskTime = new TaskTime();
+  final DiskUse diskUse = new DiskUse();
   private final SparkContext spark;
   private final SparkInternals internals;
   private final Settings settings;
+  private final CpuUse cpuUse;
   private final Drain drain;
+  private final PendingPods pending;
+  private final Resizing resizing;
   /** Null, like `shaping`, unless the run is shaped. */
   private final ShapingAgent agent;
-  private final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(1, work -> {
-    Thread daemon = new Thread(work, "rightsizer-safety-net");
-    daemon.setDaemon(true);
-    return daemon;
-  }, new ThreadPoolExecutor.DiscardPolicy());
+  private final ScheduledThreadPoolExecutor thread = daemon("rightsizer-safety-net");
   private final AtomicBoolean off = new AtomicBoolean();
   private final Set<String> running = new HashSet<>();
   /** When each running stage that reads a shuffle began. */
   private final Map<Integer, Long> shuffleReaders = new HashMap<>();
   private boolean ready;
   private boolean mayRestore;
-  private Rescue rescue;
+  /** The first sign that tasks must not repeat, or null. */
+  private String sign;
   private Shaping shaping;
 
-  Supervisor(SparkContext spark, SparkInternals internals, Settings settings) {
+  Supervisor(SparkContext spark, SparkInternals internals, Settings settings, CpuUse cpuUse) {
     this.spark = spark;
     this.internals = internals;
     this.settings = settings;
+    this.cpuUse = cpuUse;
     pods = new Pods(spark.conf(), settings);
     drain = new Drain(internals);
+    pending = new PendingPods(internals, pods, settings.pendingMillis);
+    spot = new Spot(spark, settings, pods, pending);
+    resizing = new Resizing(spark, internals, settings, pods, pending, drain, running,
+        () -> shaping == null ? new HashSet<>() : shaping.yieldToHandOver());
     agent = spark.conf().contains(ShapingAgent.LOCATION) ? new ShapingAgent(spark, internals) : null;
     mayRestore = settings.executors > 0;
     // Started here, so that there is a thread to switch off on even if the driver later can't make one.
     thread.prestartCoreThread();
+  }
+
+  static ScheduledThreadPoolExecutor daemon(String name) {
+    return new ScheduledThreadPoolExecutor(1, work -> {
+      Thread daemon = new Thread(work, name);
+      daemon.setDaemon(true);
+      return daemon;
+    }, new ThreadPoolExecutor.DiscardPolicy());
+  }
+
+  static long now() {
+    return System.nanoTime() / 1_000_000;
   }
 
   void podSeen() {
@@ -67,10 +85,14 @@ final class Supervisor {
       if (!ready) {
         internals.checkScheduler();
         ready = true;
-        thread.scheduleWithFixedDelay(() -> guarded(this::tick), TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        thread.scheduleWithFixedDelay(() -> guarded(this::tick), 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        pending.watch(nodes -> later(() -> noRoom(nodes)));
         Report.post(spark, "ready", Collections.emptyList(), "");
         if (agent != null) {
           startShaping();
+        }
+        if (sign != null) {
+          resizing.forbidRepeats(sign);
         }
       }
     });
@@ -78,8 +100,9 @@ final class Supervisor {
 
   void executorArrived(String executor) {
     later(() -> {
-      if (pods.knows(executor)) {
+      if (pods.arrive(executor)) {
         running.add(executor);
+        spot.arrived(executor);
       }
     });
   }
@@ -87,24 +110,45 @@ final class Supervisor {
   void executorRemoved(String executor, String reason) {
     later(() -> {
       int held = running.size();
-      running.remove(executor);
+      boolean hadArrived = running.remove(executor);
       // An executor that was released or timed out is removed again when its pod ends, perhaps by SIGKILL.
-      if (pods.forget(executor) && mayRescue()) {
-        settings.lossSigns.lackOfMemory(reason, pods.containerName()).ifPresent(cause -> rescue(cause, held));
+      if (pods.depart(executor) && ready) {
+        Optional<String> cause = settings.lossSigns.lackOfMemory(reason, pods.containerName());
+        if (cause.isPresent()) {
+          resizing.lackOfMemory(executor, cause.get(), held);
+        } else if (hadArrived && !drain.retired.contains(executor)) {
+          spot.removed(executor, reason, now());
+        }
       }
     });
   }
 
-  void taskFailed(TaskFailedReason reason) {
+  /** `task` is the same for each attempt. One that was `lost` with its executor quotes the reason for that. */
+  void taskFailed(String task, String executor, TaskFailedReason reason, boolean lost) {
     later(() -> {
-      if (mayRescue()) {
-        settings.taskSigns.lackOfMemory(reason.toErrorString(), pods.containerName())
-            .ifPresent(cause -> rescue(cause, running.size()));
+      Signs signs = lost ? settings.lossSigns : settings.taskSigns;
+      Optional<String> cause = signs.lackOfMemory(reason.toErrorString(), pods.containerName());
+      if (ready && cause.isPresent()) {
+        if (!lost) {
+          resizing.lackOfMemory(executor, cause.get(), running.size());
+        }
+        resizing.taskLackedMemory(task, executor, cause.get());
       }
     });
   }
 
-  void stageSubmitted(StageInfo stage) {
+  void gcTimeSeen(String executor, long totalMillis) {
+    long now = now();
+    later(() -> resizing.gcTimeSeen(executor, totalMillis, now));
+  }
+
+  void queryStarted(String plan) {
+    if (plan != null && !settings.planSigns.isEmpty()) {
+      later(() -> check(settings.planSigns, plan));
+    }
+  }
+
+  void stageSubmitted(StageInfo stage, boolean inQuery) {
     later(() -> {
       // A barrier stage can't start while executors are fenced, and a local checkpoint dies with its executor.
       if (internals.isBarrier(stage)) {
@@ -112,6 +156,9 @@ final class Supervisor {
       }
       if (internals.usesLocalCheckpoint(stage)) {
         throw new NoNet("local_checkpoint");
+      }
+      if (!settings.stageSigns.isEmpty()) {
+        check(settings.stageSigns, internals.describe(stage, inQuery));
       }
       if (!internals.parentsOf(stage).isEmpty()) {
         shuffleReaders.put(stage.stageId(), now());
@@ -141,6 +188,7 @@ final class Supervisor {
   void stop() {
     off.set(true);
     thread.shutdownNow();
+    pending.stop();
     if (agent != null) {
       agent.stop();
     }
@@ -158,28 +206,43 @@ final class Supervisor {
     if (mayRestore && taskTime.seconds(System.currentTimeMillis()) > settings.restoreAboveTaskSeconds) {
       restore("task_time");
     }
+    if (diskUse.mostMiB() > settings.restoreAboveDiskMiB) {
+      restore("disk");
+    }
     if (shaping != null) {
       shaping.advance(now(), running, shuffleReaders);
     }
-    if (rescue != null) {
-      rescue.advance(now(), running, shuffleReaders.values().stream().reduce(Long.MAX_VALUE, Math::min));
+    if (resizing.mayRaiseCpu() && isStarved()) {
+      resizing.starved();
+    }
+    resizing.advance(now(), shuffleReaders.values().stream().reduce(Long.MAX_VALUE, Math::min));
+    spot.advance(now());
+    internals.countRefusals(!resizing.exceedsRequest() && !pods.placesPods());
+  }
+
+  private void check(Signs signs, String text) throws IllegalAccessException {
+    if (sign == null) {
+      sign = signs.inLines(text).orElse(null);
+      if (sign != null && ready) {
+        resizing.forbidRepeats(sign);
+      }
     }
   }
 
-  private boolean mayRescue() {
-    return ready && rescue == null && pods.smallPerLarge() > 1;
+  /** Idle executors are left out, since they would hide that the others hold up a narrow stage. */
+  private boolean isStarved() {
+    Set<String> busy = new HashSet<>(running);
+    busy.removeIf(executor -> !internals.isBusy(executor));
+    return 100 * cpuUse.waitingThreads(busy)
+        > settings.restoreAboveCpuWait * spark.conf().getInt("spark.executor.cores", 1);
   }
 
-  private void rescue(String cause, int held) {
-    Set<String> small = pods.enlarge(true);
-    rescue = new Rescue(internals, drain, settings, small, held, pods.smallPerLarge(), now());
-    if (shaping != null) {
-      shaping.yieldToRescue();
+  private void noRoom(Pods.Nodes nodes) {
+    if (nodes == Pods.Nodes.OWN) {
+      resizing.noRoom();
+    } else {
+      spot.leave(nodes, "pending");
     }
-    internals.fence(small);
-    Report.post(spark, "rescued", small, "cause=" + cause + " " + pods.describeLarge());
-    rescue.advance(now(), running, Long.MAX_VALUE);
-    withdraw(small, DELETIONS);
   }
 
   private void restore(String cause) throws IllegalAccessException {
@@ -198,48 +261,19 @@ final class Supervisor {
       return;
     }
     try {
+      spot.abandon();
       if (agent != null) {
         agent.stop();
       }
       if (shaping != null) {
         shaping.abandon(running);
       }
-      if (rescue != null) {
-        boolean noRoom = error instanceof NoNet && error.getMessage().equals("no_room");
-        // Once the job has had a large executor, it may well need them.
-        Set<String> unwanted = noRoom || !rescue.anyArrived() ? pods.enlarge(false) : new HashSet<>();
-        try {
-          rescue.abandon(running);
-        } finally {
-          withdraw(unwanted, DELETIONS);
-        }
-      }
+      resizing.abandon(error instanceof NoNet && error.getMessage().equals("no_room"));
     } catch (Throwable another) {
       LoggerFactory.getLogger(SafetyNet.class).warn("The safety net could not undo all of its rescue", another);
     } finally {
       Report.off(spark, entryPoint, error);
     }
-  }
-
-  /**
-   * A pending pod of the wrong size holds a place in the target, maybe for ever. It is deleted several times,
-   * since it may have passed the step and not yet reached the API server.
-   */
-  private void withdraw(Set<String> executors, int times) {
-    Set<String> absent = new HashSet<>(executors);
-    absent.removeAll(running);
-    if (absent.isEmpty() || times == 0) {
-      return;
-    }
-    int left = times;
-    try {
-      internals.deletePendingPods(absent);
-      left--;
-    } catch (RuntimeException error) {
-      LoggerFactory.getLogger(SafetyNet.class).warn("The safety net will try again to delete pending pods", error);
-    }
-    int again = left;
-    thread.schedule(() -> withdraw(absent, again), DELETE_AGAIN_SECONDS, TimeUnit.SECONDS);
   }
 
   private void later(Work work) {
@@ -256,9 +290,5 @@ final class Supervisor {
     } catch (Throwable error) {
       switchOff("thread", error);
     }
-  }
-
-  private static long now() {
-    return System.nanoTime() / 1_000_000;
   }
 }

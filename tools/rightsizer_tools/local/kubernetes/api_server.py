@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import math
 import secrets
 import struct
 import threading
@@ -16,6 +17,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from rightsizer_tools.local.kubernetes.client import Api, Manifest
 from rightsizer_tools.local.kubernetes.objects import Objects
+from rightsizer_tools.local.kubernetes.pod import Pod
 
 _KINDS = {
     "pods": "Pod",
@@ -29,10 +31,11 @@ _TEXT, _CLOSE, _PONG = 0x81, 0x88, 0x8A
 
 
 @contextmanager
-def stand_in_api() -> Iterator[Api]:
+def stand_in_api(quota_mib: float = math.inf) -> Iterator[Api]:
+    """`quota_mib` is a ResourceQuota on the executors' memory. A pod that would pass it is refused."""
     # Whoever can make a pod can run a program as this user, so even loopback callers need a token.
     objects, token = Objects(), secrets.token_hex(16)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, objects, token)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, objects, token, quota_mib)) as server:
         threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
         try:
             yield Api(server.server_port, token)
@@ -45,8 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def __init__(self, objects: Objects, token: str, *connection: Any) -> None:
-        self._objects, self._token = objects, token
+    def __init__(self, objects: Objects, token: str, quota_mib: float, *connection: Any) -> None:
+        self._objects, self._token, self._quota_mib = objects, token, quota_mib
         with suppress(ConnectionError):  # drivers get killed
             super().__init__(*connection)
 
@@ -83,6 +86,8 @@ class _Handler(BaseHTTPRequestHandler):
         if (self.command == "POST" and not name) or (is_apply and not item):
             if body["metadata"]["name"] in objects.by_kind[kind]:
                 return _refusal(HTTPStatus.CONFLICT)
+            if kind == "pods" and self._passes_quota(body):
+                return _refusal(HTTPStatus.FORBIDDEN)
             return HTTPStatus.CREATED, objects.create(kind, body | {"apiVersion": "v1", "kind": _KINDS[kind]})
         if not name:
             items = objects.select(kind, query)
@@ -99,6 +104,16 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.command != "GET":
             item = objects.patch(kind, item, body)
         return HTTPStatus.OK, item
+
+    def _passes_quota(self, new: Manifest) -> bool:
+        query = {
+            "labelSelector": "spark-role=executor",
+            "fieldSelector": "status.phase notin (Succeeded,Failed)",
+        }
+        if self._quota_mib == math.inf or new["metadata"].get("labels", {}).get("spark-role") != "executor":
+            return False
+        pods = [*self._objects.select("pods", query), new]
+        return sum(Pod(each, 0).memory_mib for each in pods) > self._quota_mib
 
     def _watch(self, kind: str, query: Mapping[str, str]) -> None:
         key = hashlib.sha1(f"{self.headers['Sec-WebSocket-Key']}{_WEBSOCKET_GUID}".encode()).digest()

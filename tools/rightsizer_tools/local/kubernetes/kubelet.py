@@ -29,6 +29,8 @@ class Cluster:
     """A pod that writes more is evicted, as is one that passes its own ephemeral-storage limit."""
     cgroup: Literal[1, 2] = 2
     """Past its memory limit, version 2 kills the whole container, and version 1 its largest process."""
+    holds_cpu: bool = False
+    """Whether nodes are so full that a pod gets no more CPU than it requests. It needs Linux."""
 
 
 class Kubelet:
@@ -78,6 +80,11 @@ class Kubelet:
         self._remove(pod, "Lost")
         self._api("DELETE", f"pods/{pod.name}", {"gracePeriodSeconds": 0})
 
+    def fail(self, pod: Pod) -> None:
+        """The pod's node goes without warning, and Kubernetes marks the pod as failed."""
+        self._remove(pod, "Lost")
+        self._api("PATCH", f"pods/{pod.name}/status", {"status": {"phase": "Failed", "reason": "Terminated"}})
+
     def _look(self) -> Pod:
         listed = {each["metadata"]["name"]: each for each in self._api("GET", "pods")["items"]}
         for name, manifest in listed.items():
@@ -106,7 +113,8 @@ class Kubelet:
         }
         is_bound = "nodeName" in pod.manifest["spec"]  # by a real scheduler
         if is_bound or self._api("POST", f"pods/{pod.name}/binding", binding):
-            worker = PodWorker(pod, self._api, self._image, self._folder / pod.name, self.now)
+            folder = self._folder / pod.name
+            worker = PodWorker(pod, self._api, self._image, folder, self.now, self._cluster.holds_cpu)
             self._workers[pod.name] = worker
             worker.report_running()
 

@@ -70,6 +70,16 @@ class Pod:
         )
         return sum(_mib(each.get("memory", "0")) for each in requests)
 
+    @property
+    def cpu(self) -> float:
+        """The cores that Spark's container requests."""
+        request: str = self.container["resources"]["requests"]["cpu"]
+        return float(request[:-1]) / 1000 if request.endswith("m") else float(request)
+
+    @property
+    def node_selector(self) -> dict[str, str]:
+        return dict(self.manifest["spec"].get("nodeSelector", {}))
+
     def limit_mib(self, resource: str) -> float:
         limit = self.container["resources"]["limits"].get(resource)
         return _mib(limit) if limit else math.inf

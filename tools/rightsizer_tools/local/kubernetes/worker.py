@@ -3,6 +3,7 @@
 import math
 import shutil
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import psutil
 
 from rightsizer.spark.properties import MIB
+from rightsizer_tools.local.kubernetes import full_node
 from rightsizer_tools.local.kubernetes.client import Api, Manifest
 from rightsizer_tools.local.kubernetes.container import Container
 from rightsizer_tools.local.kubernetes.image import Image
@@ -20,7 +22,7 @@ _SHORTEST_GRACE_S = 2
 
 
 class PodWorker:
-    def __init__(self, pod: Pod, api: Api, image: Image, folder: Path, now: float) -> None:
+    def __init__(self, pod: Pod, api: Api, image: Image, folder: Path, now: float, holds_cpu: bool) -> None:
         self.pod, self._api, self._logs, self._disk = pod, api, folder, folder / "disk"
         (self._disk / "work-dir").mkdir(parents=True)
         mounts = {
@@ -31,6 +33,9 @@ class PodWorker:
             for key, value in pod.env.items()
         }
         command = image.command(pod.container["args"], env)
+        if holds_cpu and pod.executor:
+            first_cpu = int(pod.executor) * math.ceil(pod.cpu)
+            command = [sys.executable, "-IS", full_node.__file__, str(pod.cpu), str(first_cpu), *command]
         self._container = Container(command, env, self._disk / "work-dir", folder)
         pod.started_s, pod.pid = now, self._container.main.pid
         self._started = {"startedAt": timestamp()}

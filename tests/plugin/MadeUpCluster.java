@@ -12,10 +12,10 @@ import java.util.Set;
 import org.apache.spark.SparkConf;
 
 /**
- * Rescues on made-up clusters, far larger and slower than real Spark's tests can afford. It takes a number of
- * seeds, and prints a line of JSON for each: the cluster, and what the rescue did to it.
+ * Hand-overs on made-up clusters, far larger and slower than real Spark's tests can afford. It takes a number of
+ * seeds and a manner, and prints a line of JSON for each seed: the cluster, and what the hand-over did to it.
  */
-final class HandOver implements Cluster {
+final class MadeUpCluster implements Cluster {
   private static final long STEP_MILLIS = 500;
   private static final long HOUR_MILLIS = 3_600_000;
 
@@ -39,11 +39,12 @@ final class HandOver implements Cluster {
   private int large;
   private int mostPods;
   private int killed;
+  private int lostWork;
   private int leftUnderReader;
   private int drainedWhileBusy;
   private long firstKillAt = -1;
 
-  private HandOver(Random random) {
+  private MadeUpCluster(Random random) {
     count = 1 + random.nextInt(40);
     ratio = 1.1 + 3 * random.nextDouble();
     capacity = random.nextBoolean() ? 1000 : Math.max(count, ratio) + random.nextDouble() * count * (ratio - 1);
@@ -63,31 +64,32 @@ final class HandOver implements Cluster {
 
   public static void main(String[] arguments) {
     for (int seed = 0; seed < Integer.parseInt(arguments[0]); seed++) {
-      new HandOver(new Random(seed * 7919L)).run();
+      new MadeUpCluster(new Random(seed * 7919L)).run(HandOver.Manner.valueOf(arguments[1]));
     }
   }
 
-  private void run() {
+  private void run(HandOver.Manner manner) {
     Settings settings = new Settings(new SparkConf(false));
-    Rescue rescue = new Rescue(this, new Drain(this), settings, new HashSet<>(running), count, ratio, 0);
-    fence(running);
+    HandOver handOver = new HandOver(this, new Drain(this), settings, manner, new HashSet<>(running), count, ratio, 0);
+    handOver.begin(new HashSet<>());
     long gaveUpAt = -1;
+    long fewestWorking = count;
     for (; now < HOUR_MILLIS && gaveUpAt < 0; now += STEP_MILLIS) {
-      try {
-        rescue.advance(now, running, now < stageEndsAt ? -1 : Long.MAX_VALUE);
-      } catch (NoNet noRoom) {
-        rescue.abandon(running);
+      if (!handOver.advance(now, running, now < stageEndsAt ? -1 : Long.MAX_VALUE)) {
+        handOver.abandon(running);
         gaveUpAt = now;
       }
+      fewestWorking = Math.min(fewestWorking, running.stream().filter(each -> !fenced.contains(each)).count());
       schedule();
     }
     fenced.retainAll(running);
     System.out.println(String.format(java.util.Locale.ROOT,
         "{'count': %d, 'ratio': %s, 'capacity': %s, 'wanted': %d, 'schedulable': %b, 'large': %d, 'small': %d,"
             + " 'fenced': %d, 'target': %d, 'most_pods': %d, 'killed': %d, 'first_kill_s': %d, 'gave_up_s': %d,"
-            + " 'left_under_reader': %d, 'drained_while_busy': %d}",
+            + " 'left_under_reader': %d, 'drained_while_busy': %d, 'lost_work': %d, 'fewest_working': %d}",
         count, ratio, capacity, wanted, schedulable, large, running.size() - large, fenced.size(), target, mostPods,
-        killed, Math.floorDiv(firstKillAt, 1000L), Math.floorDiv(gaveUpAt, 1000L), leftUnderReader, drainedWhileBusy)
+        killed, Math.floorDiv(firstKillAt, 1000L), Math.floorDiv(gaveUpAt, 1000L), leftUnderReader, drainedWhileBusy,
+        lostWork, fewestWorking)
         .replace('\'', '"'));
   }
 
@@ -152,8 +154,8 @@ final class HandOver implements Cluster {
   @Override
   public void moveBlocks(String executor) {
     drainedWhileBusy += isBusy(executor) ? 1 : 0;
-    // Blocks move only to an executor that isn't leaving, and only large ones should be left.
-    if (blocks.containsKey(executor) && running.stream().filter(each -> !leaving.contains(each)).count() == large) {
+    // Blocks move only to an executor that isn't leaving, and no fenced one should be left to get them.
+    if (blocks.containsKey(executor) && running.stream().filter(fenced::contains).allMatch(leaving::contains)) {
       movesEndAt.put(executor, now + 200L * blocks.get(executor));
     }
   }
@@ -168,6 +170,7 @@ final class HandOver implements Cluster {
         killed++;
         firstKillAt = firstKillAt < 0 ? now : firstKillAt;
       }
+      lostWork += blocks.containsKey(executor) || isBusy(executor) ? 1 : 0;
       leftUnderReader += movesEndAt.containsKey(executor) && now < stageEndsAt ? 1 : 0;
       running.remove(executor);
       blocks.remove(executor);
