@@ -41,6 +41,6 @@ GUARDS = {
     "notices": Guard("execution.notify._headline", lambda _: None, "told"),
     "bounds": Guard("sizing.limits.bounds.bounds", lambda _: [], "bounds"),
     "ration": Guard(
-        "flow.rations.Ration.permit", lambda _, wish, *__, **___: wish, "ration", needs_flow=True
+        "flow.quotas.ResizeQuota.permit", lambda _, wish, *__, **___: wish, "ration", needs_flow=True
     ),
 }

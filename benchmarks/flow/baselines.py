@@ -1,4 +1,4 @@
-"""The controllers that the default is compared with. All pass through the same bounds and rations."""
+"""The controllers that the default is compared with. All pass through the same bounds and quotas."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from rightsizer.flow.adaptive import Adaptive
 from rightsizer.flow.control import Control, Situation
-from rightsizer.flow.rations import Decision
+from rightsizer.flow.quotas import Proposal
+from rightsizer.flow.settings import DEFAULT_TARGET
 
 
 @dataclass
@@ -18,16 +19,16 @@ class TargetTracking:
     high: int = 0
     low: int = 0
 
-    def __call__(self, control: Control, situation: Situation) -> Decision:
-        needed = situation.reading.demand / control.target
+    def __call__(self, control: Control, situation: Situation) -> Proposal:
+        needed = situation.reading.demand / (control.target or DEFAULT_TARGET)
         self.high = self.high + 1 if needed > situation.units else 0
         self.low = self.low + 1 if needed < 0.9 * situation.units else 0
         acts = self.high >= self.up_after or self.low >= self.down_after
-        return Decision(math.ceil(needed) if acts else situation.units, "")
+        return Proposal(math.ceil(needed) if acts else situation.units, "")
 
 
-def adaptive_law(gain: float) -> Callable[[Control, Situation], Decision]:
-    """As published, without the safeguards that a layer puts around it."""
+def adaptive_law(gain: float) -> Callable[[Control, Situation], Proposal]:
+    """As published, without the floors that a layer puts around it."""
     law = Adaptive()
     return lambda control, situation: law.propose(replace(control, gain=gain), situation)
 
@@ -39,8 +40,10 @@ class FixedGain:
     gain: float
     units: float = 0
 
-    def __call__(self, control: Control, situation: Situation) -> Decision:
-        error = 100 * (min(situation.reading.demand / situation.reading.units, 1) - control.target)
+    def __call__(self, control: Control, situation: Situation) -> Proposal:
+        error = 100 * (
+            min(situation.reading.demand / situation.reading.units, 1) - (control.target or DEFAULT_TARGET)
+        )
         start = self.units if round(self.units) == situation.units else situation.units
         self.units = start + self.gain * error
-        return Decision(round(self.units), "")
+        return Proposal(round(self.units), "")

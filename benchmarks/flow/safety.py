@@ -11,7 +11,7 @@ from benchmarks.flow.baselines import TargetTracking
 from benchmarks.flow.world import Serve, batches, daily_cycle, in_bursts, with_hot_key, world
 from rightsizer.flow.control import Control
 from rightsizer.flow.services import SERVICES, ServiceName
-from rightsizer.flow.simulation import Replay, simulate
+from rightsizer.flow.simulation import Simulation, simulate
 
 PEAKS = {"kinesis": 40, "dynamodb": 1000, "ecs": 40, "autoscaling": 40, "flink": 40}
 """The highest demand of a case, in units."""
@@ -70,7 +70,7 @@ def cases(service: str, seed: int) -> Iterator[Case]:
 def unserved_by_tracking(service: ServiceName, case: Case) -> float:
     control = Control(lag_s=SERVICES[service].lag_s).on(service)
     replay = simulate(case.demand.tolist(), control, initial=case.units, controller=TargetTracking())
-    return Replay(case.demand[case.counted_from :], replay.capacity[case.counted_from :], []).unserved
+    return Simulation(case.demand[case.counted_from :], replay.capacity[case.counted_from :], []).unserved
 
 
 def measure(service: str, case: Case) -> Result:

@@ -10,10 +10,11 @@ import numpy as np
 
 from rightsizer.aws.capacity.sensors import ACTUATORS
 from rightsizer.flow.settings import Layer
-from rightsizer.flow.state import LayerState, Resource, Sample
+from rightsizer.flow.state import LayerState, MetricSample, Resource
 from rightsizer.flow.steering import Entry, Observation, steer
 
-START = 1_803_859_200
+START = 1_804_118_400
+"""Midnight before a Thursday, so that a day or two of history are weekdays."""
 Serve = Callable[[float, int], float]
 """How much of a minute's demand some units serve."""
 
@@ -32,7 +33,7 @@ class World:
     def __post_init__(self) -> None:
         self._asked = self.units
         self._under_way: deque[tuple[float, int]] = deque()
-        self._samples: deque[Sample] = deque(maxlen=2)
+        self._samples: deque[MetricSample] = deque(maxlen=2)
 
     def run(self, demand: Any, history: Any = None, **seen: Any) -> "World":
         """Demand is in units, by the minute. `history` is what CloudWatch holds of the time before."""
@@ -74,7 +75,7 @@ class World:
             self._asked = entry.after
             self._under_way.append((now + self.layer.lag_s, entry.after))
 
-    def _sample(self, at: float, demand: float) -> Sample:
+    def _sample(self, at: float, demand: float) -> MetricSample:
         served = self.serve(demand, self.units)
         rejected = round(demand - served, 9)
         metrics = {

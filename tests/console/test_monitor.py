@@ -44,7 +44,7 @@ def test_a_controller_is_previewed_changed_and_reset(page, serve, deployed):
     expect(button(workers, "Apply")).to_be_focused()
     press(page, button(workers, "Reset"))
     expect(button(workers, "Apply")).to_be_focused()
-    expect(workers.get_by_label("Target")).to_have_value("70")
+    expect(workers.get_by_label("Target")).to_have_value("")
     assert controls_for_flow("clicks").tuning == {}
 
 

@@ -62,9 +62,9 @@ def click_stream(stack, traffic):
 
 
 def publish_writes(stack, days, per_second):
-    """By the minute, up to now."""
+    """By the minute, up to now. The stack starts on a Monday, so the history always reaches Friday."""
     now = int(stack.timeline.now().timestamp())
-    for minute, at in enumerate(range(now - days * 86400, now, 60)):
+    for minute, at in enumerate(range(now - max(days, 3) * 86400, now, 60)):
         table = (at, "AWS/DynamoDB", {"TableName": "counts"})
         stack.capacity.cloudwatch.publish(*table, "ConsumedWriteCapacityUnits", Sum=60 * per_second(minute))
 

@@ -96,7 +96,7 @@ def test_capacity_depends_only_on_the_past(demand, lag, row, controller):
 
 @settings(max_examples=15)
 @given(demands, st.sampled_from(["kinesis", "dynamodb", "flink"]), st.sampled_from(["auto", "adaptive"]))
-def test_no_demand_breaks_a_ration(levels, service, controller):
+def test_no_demand_breaks_a_quota(levels, service, controller):
     control = control_for(service, controller=controller, low=2, high=900, lag_s=600, period_s=600)
     replay = simulate(np.repeat(levels, 12).tolist(), control, step_s=600, initial=50)
     sizes = [50] + [units for _, units, _ in replay.resizes]

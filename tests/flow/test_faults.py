@@ -54,7 +54,7 @@ class Faults:
 
 
 @pytest.mark.parametrize("seed", [1])
-def test_no_crash_repeat_or_overlap_exceeds_a_bound_the_budget_or_a_ration(deploy, seed):
+def test_no_crash_repeat_or_overlap_exceeds_a_bound_the_budget_or_a_quota(deploy, seed):
     # So restless a controller wants a resize at every tick.
     restless = {"controller": "adaptive", "gain": 5}
     stack = deploy(stream=restless, table=restless | {"gain": 50})

@@ -42,7 +42,7 @@ def create_others(stack, checkpoints=lambda minute: (100 + minute, 0), **flink):
         at = stack.timeline.now().timestamp() + 60 * minute
         publish(at, "AWS/EC2", {"AutoScalingGroupName": "storm"}, "CPUUtilization", Average=99)
         application = (at, "AWS/KinesisAnalytics", {"Application": "sessions"})
-        publish(*application, "containerCPUUtilization", Average=90)
+        publish(*application, "containerCPUUtilization", Average=30, Maximum=98)
         for name, value in zip(
             ("lastCheckpointDuration", "numberOfFailedCheckpoints"), checkpoints(minute), strict=True
         ):

@@ -119,7 +119,14 @@ def test_an_unusable_trace_is_refused_with_the_cause(simulate, text, message):
 
 
 @pytest.mark.parametrize(
-    "option", [("--target", "70"), ("--target", "0"), ("--unit-capacity", "nan"), ("--min", 9, "--max", 3)]
+    "option",
+    [
+        ("--target", "70"),
+        ("--target", "0"),
+        ("--max-unserved", "5"),
+        ("--unit-capacity", "nan"),
+        ("--min", 9, "--max", 3),
+    ],
 )
 def test_unusable_options_are_refused(simulate, option):
     assert simulate(table(), *option).exit_code == 2
@@ -148,7 +155,7 @@ def test_a_plot_needs_its_folder(simulate, tmp_path):
     assert result.exit_code == 2 and "no folder" in result.stderr
 
 
-def test_a_ration_follows_the_times_where_rows_are_left_out(simulate):
+def test_a_quota_follows_the_times_where_rows_are_left_out(simulate):
     """Ten minutes of each day, and each day needs another size."""
     rows = [f"{day * 1440 + minute},{1000 * 1.5**day}" for day in range(16) for minute in range(10)]
     text = "\n".join(["minute,demand", *rows])
@@ -164,3 +171,48 @@ def test_it_gives_both_prices_where_on_demand_is_cheaper(simulate):
     prices = json.loads(simulate(text, *options, "--json").stdout)["dollars_a_day"]
     assert prices == pytest.approx({"provisioned": 23.4, "on_demand": 3.6})
     assert "$3.60 a day, against $23.40 provisioned" in " ".join(simulate(text, *options).stdout.split())
+
+
+def test_a_fortnightly_batch_is_served_from_its_second_occurrence(simulate):
+    demand = {minute: 40 if 5000 <= minute % 20_160 < 5060 else 4 for minute in range(0, 46_000, 20)}
+    text = "\n".join(["minute,demand", *(f"{minute},{100 * each}" for minute, each in demand.items())])
+    capacity = json.loads(simulate(text, "--service", "kinesis", "--initial", 52, "--json").stdout)[
+        "capacity"
+    ]
+    short = [minute for (minute, each), units in zip(demand.items(), capacity, strict=True) if each > units]
+    assert short and max(short) < 20_160
+
+
+def test_a_trace_without_dates_may_start_on_a_saturday(simulate):
+    text = "\n".join(["hour,demand", *(f"{hour},400" for hour in range(80))])
+    capacity = json.loads(simulate(text, "--initial", 50, "--json").stdout)["capacity"]
+    assert (capacity[71], capacity[-1]) == (50, 5)
+
+
+def test_max_unserved_trades_demand_for_size(simulate):
+    text = "\n".join(["hour,demand", *(f"{hour},{1000 + hour**3 % 97 * 20}" for hour in range(300))])
+    strict, loose = (
+        json.loads(simulate(text, "--max-unserved", each, "--json").stdout) for each in ("0", "5%")
+    )
+    assert strict["unserved"] < loose["unserved"] < 0.05
+    assert loose["mean_units"] < 0.85 * strict["mean_units"]
+
+
+@pytest.mark.parametrize(
+    "units", ["UTC,records/s,WCU", ",records/s,", "(local),in thousands,items", "min,count,%"]
+)
+def test_a_row_of_units_is_not_the_header(simulate, units):
+    text = table(row="{t},{v},7", head=f"Exported,2026-02-03\ntime,stream,table\n{units}")
+    assert simulate(text, "--column", "stream", "--json").stdout == simulate(table(), "--json").stdout
+
+
+def test_a_trace_past_the_limits_is_refused(simulate, monkeypatch):
+    assert "over 32 MiB" in simulate("1,2\n" * 2**23 + "3,4").stderr
+    monkeypatch.setattr("rightsizer_tools.flows.traces.MAX_CELLS", 20)
+    assert "over 20 cells" in simulate(table()).stderr
+
+
+def test_a_configuration_is_refused_before_all_its_values_are_read(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("rightsizer.config.yaml_text.MAX_VALUES", 1000)
+    (path := tmp_path / "rightsizer.yaml").write_text("alert_emails: [" + "a," * 5000 + "never closed")
+    assert "more than 1,000 keys and values" in cli("validate", "-c", path).stderr

@@ -4,7 +4,7 @@ import pytest
 from rightsizer.flow.dependencies import Dependency
 from rightsizer.flow.forecast import Forecaster
 from rightsizer.flow.settings import Layer
-from rightsizer.flow.state import LayerState, Resource, Sample
+from rightsizer.flow.state import LayerState, MetricSample, Resource
 from rightsizer.flow.steering import Observation, steer
 
 
@@ -12,13 +12,15 @@ class Steered:
     """A resource that takes every resize at once."""
 
     def __init__(self, service, units, **settings):
-        self.layer = Layer(**{"service": service, "resource": "it", "min": 1, "max": 120} | settings)
-        self.state, self.units, self.now, self.resizes = LayerState(), units, 864_000, []
+        self.layer = Layer(
+            **{"service": service, "resource": "it", "min": 1, "max": 120, "target": 0.7} | settings
+        )
+        self.state, self.units, self.now, self.resizes = LayerState(), units, 1_036_800, []
 
     def tick(self, load, minutes=1, refuse=False, **seen):
         for _ in range(minutes):
             self.now += 60
-            samples = [] if load is None else [Sample(self.now - 120, load)]
+            samples = [] if load is None else [MetricSample(self.now - 120, load)]
             known = {"now": self.now, "name": "it", "layer": self.layer, "ceiling": self.layer.max}
             entry = steer(
                 self.state, Observation(resource=Resource(units=self.units), samples=samples, **known, **seen)
@@ -29,9 +31,10 @@ class Steered:
         return entry
 
 
-def busy_for_a_day(steered):
+def quiet_for_a_day(steered):
     """With that history, it may go below its starting size."""
-    history = [Sample(steered.now - ago, 0.7 * steered.units) for ago in range(90_000, 600, -600)]
+    history = [MetricSample(steered.now - ago, 7) for ago in range(90_000, 600, -600)]
+    steered.state.throttling.proven = 1
     steered.tick(None, history=history)
     return steered
 
@@ -72,7 +75,7 @@ def test_the_safe_size_stays_within_reach_of_the_resizes_left():
 
 
 def test_a_pause_returns_to_the_owners_size_and_then_keeps_its_hands_off():
-    table = busy_for_a_day(Steered("dynamodb", 80))
+    table = quiet_for_a_day(Steered("dynamodb", 80))
     table.tick(7, 20)
     assert table.units == 10
     table.tick(7, 3, paused=True)
@@ -82,15 +85,15 @@ def test_a_pause_returns_to_the_owners_size_and_then_keeps_its_hands_off():
     assert table.tick(70).action == "grow"
 
 
-def test_shadow_mode_spends_only_an_imagined_ration():
+def test_shadow_mode_spends_only_an_imagined_quota():
     stream = Steered("kinesis", 4)
     stream.tick(20, 30, shadow=True)
-    assert [entry.after for entry in stream.resizes] == [8, 16, 29]
+    assert [entry.after for entry in stream.resizes] == [8, 16, 31]
     assert stream.state.real.resizes == []
     assert stream.tick(20).before == 4
 
 
-def test_someone_elses_resizes_count_against_the_ration():
+def test_someone_elses_resizes_count_against_the_quota():
     stream = Steered("kinesis", 4)
     for units in range(5, 16):
         stream.tick(None)
@@ -98,7 +101,7 @@ def test_someone_elses_resizes_count_against_the_ration():
     assert "are spent" in stream.tick(50, 3).reason
 
 
-def test_refusals_back_off_and_cost_no_ration():
+def test_refusals_back_off_and_cost_no_quota():
     stream = Steered("kinesis", 4)
     stream.tick(7, 120, refuse=True)
     assert 8 <= len(stream.resizes) <= 12
@@ -108,7 +111,7 @@ def test_refusals_back_off_and_cost_no_ration():
 
 
 def test_nothing_shrinks_while_a_consumer_lags():
-    table = busy_for_a_day(Steered("dynamodb", 100))
+    table = quiet_for_a_day(Steered("dynamodb", 100))
     assert "600 s behind" in table.tick(7, 20, behind_s=600).reason
     assert table.tick(7).action == "shrink"
 
@@ -144,5 +147,5 @@ def test_a_days_state_is_small_and_survives_storage():
     for minute in range(1600):
         stream.tick(2 + minute % 7 / 9)
     stored = msgspec.json.encode(stream.state)
-    assert len(stored) < 40_000
+    assert len(stored) < 45_000
     assert msgspec.json.decode(stored, type=LayerState) == stream.state

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 import yaml
 
-from rightsizer.aws.capacity.records import dependencies_record, recent_entries
+from rightsizer.aws.capacity.records import dependencies_record, history_record, recent_entries, state_record
 from rightsizer.aws.capacity.spark import reserve_flow_capacity
 from rightsizer.aws.clients import client
 from rightsizer.spark.job_request import properties_of
@@ -67,13 +67,13 @@ def test_a_new_flow_reads_last_weeks_batch_from_cloudwatch_and_keeps_room_for_it
     click_stream(stack, lambda _: 400)
     minutes(stack, 4)
     assert latest("table").after == 170
-    assert "Demand jumped to 119.0" in latest("table").reason
+    assert "a fixed size of 170" in latest("table").reason
     assert latest("stream").after == START["stream"]
 
 
 def test_a_shrink_that_throttles_is_undone_with_one_alert(deploy):
     stack = deploy()
-    publish_writes(stack, 2, lambda _: 20)
+    publish_writes(stack, 4, lambda _: 20)
     clicks = click_stream(stack, lambda _: 400)
     sizes = []
     for _ in range(12):
@@ -89,7 +89,7 @@ def test_a_shrink_that_throttles_is_undone_with_one_alert(deploy):
 
 def test_history_that_could_not_be_read_is_read_at_a_later_tick(deploy):
     stack = deploy()
-    publish_writes(stack, 2, lambda _: 20)
+    publish_writes(stack, 4, lambda _: 20)
     click_stream(stack, lambda _: 400)
     refusing = [True]
 
@@ -104,7 +104,7 @@ def test_history_that_could_not_be_read_is_read_at_a_later_tick(deploy):
 
     stack.calls.interceptors.insert(0, refuse_history)
     minutes(stack, 8)
-    assert "only after a day" in latest("table").reason
+    assert "Until it has a day" in latest("table").reason
     refusing.clear()
     minutes(stack, 2)
     assert latest("table").after == 150
@@ -117,7 +117,7 @@ def test_a_compute_tier_settles_under_steady_traffic(deploy):
     minutes(stack, 18)
     entries = recent_entries("clicks", "workers", 18)
     assert {round(reading.demand, 6) for entry in entries for reading in entry.readings} == {3}
-    assert [entry.after for entry in entries if entry.action != "hold"] == [7, 5]
+    assert [entry.after for entry in entries if entry.action != "hold"] == [5]
 
 
 def test_one_layers_failure_leaves_the_others_sized(deploy):
@@ -132,13 +132,13 @@ def test_one_layers_failure_leaves_the_others_sized(deploy):
 
 def test_shadow_mode_changes_nothing_until_an_operator_applies_it(deploy):
     stack = deploy(mode="shadow")
-    clicks = click_stream(stack, lambda _: 3500)
+    clicks = click_stream(stack, lambda _: 4200)
     minutes(stack, 5)
     assert clicks.sizes() == START
-    assert (latest("table").shadow, latest("table").after) == (True, 250)
+    assert (latest("table").shadow, latest("table").after) == (True, 279)
     control(mode="apply", tuning={"table": {"target": 0.5}})
     minutes(stack, 3)
-    assert clicks.sizes()["table"] == 350
+    assert clicks.sizes()["table"] == 390
 
 
 def test_a_paused_flow_goes_to_its_safe_sizes_without_readings(deploy):
@@ -227,3 +227,32 @@ def test_the_demo_resizes_every_layer_and_starts_afresh(monkeypatch, tmp_path, c
     for name, layer in report["layers"].items():
         assert START[name] == layer["units"][0] < max(layer["units"]) <= layer["share"]
     assert f"cost ${report['cost']:.2f} of" in cli("demo", "--flow").stdout
+
+
+def test_a_peak_of_a_month_ago_is_read_and_kept_outside_the_item_that_each_tick_writes(deploy):
+    stack = deploy()
+    publish_writes(stack, 35, lambda minute: 119 if 6000 < minute < 6060 else 20 + minute**2 % 13 / 10)
+    click_stream(stack, lambda _: 400)
+    minutes(stack, 4)
+    assert latest("table").after == pytest.approx(119 / 0.7, abs=2)
+    layer = stack.config.flows["clicks"].layers["table"]
+    history, state = (record(layer).require() for record in (history_record, state_record))
+    assert history.rows > 34 * 1440 and len(msgspec.json.encode(history)) < 280_000
+    assert state.history.rows < 200
+
+
+def test_without_a_consumers_lag_the_stream_and_its_readers_keep_their_owners_sizes(deploy):
+    stack = deploy(stream={"target": 0.7}, workers={"target": 0.7})
+    publish = stack.capacity.cloudwatch.publish
+    stack.capacity.cloudwatch.publish = lambda *what, **values: (
+        "IteratorAge" in what[3] or publish(*what, **values)
+    )
+    now = int(stack.timeline.now().timestamp())
+    for at in range(now - 4 * 86400, now, 300):
+        publish(at, "AWS/ECS", {"ClusterName": "web", "ServiceName": "counter"}, "CPUUtilization", Average=10)
+        for name in ("IncomingRecords", "IncomingBytes"):
+            publish(at, "AWS/Kinesis", {"StreamName": "clicks"}, name, Sum=24_000)
+    clicks = click_stream(stack, lambda _: 400)
+    minutes(stack, 12)
+    assert clicks.sizes() == START
+    assert all("No consumer reports its lag" in latest(each).reason for each in ("stream", "workers"))

@@ -15,7 +15,7 @@ from rightsizer.flow.control import Control
 from rightsizer.flow.dependencies import Dependency, fit_pairs
 from rightsizer.flow.on_demand import daily_prices
 from rightsizer.flow.services import SERVICES, ServiceName
-from rightsizer.flow.settings import Flow
+from rightsizer.flow.settings import DEFAULT_MAX_UNSERVED, DEFAULT_TARGET, Flow
 from rightsizer.flow.simulation import simulate
 from rightsizer.settings import Share
 from rightsizer_tools.cli.target_options import config_option
@@ -26,6 +26,7 @@ from rightsizer_tools.terminal import json_option, out, print_json, print_table,
 from rightsizer_tools.wording import dollars, percent
 
 _ROWS_SHOWN = 25
+_FIRST_SATURDAY = 2 * 86400
 _CSV = click.Path(exists=True, dir_okay=False, path_type=Path)
 _UNITS = click.IntRange(1, 10**15)
 _decimal = click.option(
@@ -33,13 +34,24 @@ _decimal = click.option(
 )
 
 
-def _target(context: click.Context, option: click.Parameter, text: str) -> float:
+def _target(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
     try:
         if 0.001 <= (target := TypeAdapter(Share).validate_python(text)) <= 1:
             return float(target)
     except ValidationError:
         pass
     raise click.BadParameter("write a utilisation above 0 and up to 100%, such as 0.7 or 70%")
+
+
+def _share_of_demand(context: click.Context, option: click.Parameter, text: str) -> float:
+    try:
+        if (share := TypeAdapter(Share).validate_python(text)) < 1:
+            return float(share)
+    except ValidationError:
+        pass
+    raise click.BadParameter("write a share of demand below 100%, such as 0.001 or 0.1%")
 
 
 def _positive(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
@@ -74,14 +86,19 @@ def command() -> None:
     help="Rows until a change is in service.",
 )
 @click.option(
-    "--target", default="70%", show_default=True, callback=_target, help="The utilisation to aim for."
+    "--max-unserved",
+    default=f"{DEFAULT_MAX_UNSERVED:.2%}",
+    show_default=True,
+    callback=_share_of_demand,
+    help="The share of demand that may find no capacity.",
 )
+@click.option("--target", callback=_target, help="The utilisation to aim for. By default it is chosen.")
 @click.option("--controller", type=click.Choice(["auto", "adaptive"]), default="auto", show_default=True)
 @click.option("--gain", type=float, callback=_positive, help="As `gain` in a layer.")
 @click.option(
     "--service",
     type=click.Choice([name for name in SERVICES if name != "spark"]),
-    help="Apply its ration and sensor.",
+    help="Apply its quota and sensor.",
 )
 @click.option("--min", "low", type=_UNITS, default=1, help="The fewest units.")
 @click.option("--max", "high", type=_UNITS, help="The most units.")
@@ -117,7 +134,9 @@ def simulate_trace(
     if control.low > control.high:
         raise BadInput(f"--min is above the most units, {control.high:,}.")
     slots = trace.slots()
-    replay = simulate(demand.tolist(), control, step_s, initial=initial, times=trace.times.tolist())
+    # Without dates, the first day may be a quiet Saturday, which says little about the size given.
+    times = trace.times + (_FIRST_SATURDAY - trace.times[0] if initial and not trace.dated else 0)
+    replay = simulate(demand.tolist(), control, step_s, initial=initial, times=times.tolist())
     unit_price = SERVICES[service].price if service else None
     prices = service and daily_prices(service, replay.mean_units, float(np.nanmean(demand)), unit_price or 0)
     if plot:
@@ -185,7 +204,7 @@ def dependencies(
 
 def _constraint(fit: Dependency, flow: Flow) -> str:
     """With both layers at their targets, the follower can serve what the driver lets through."""
-    own, drivers = flow.layers[fit.layer].target, flow.layers[fit.driver].target
+    own, drivers = (flow.layers[name].target or DEFAULT_TARGET for name in (fit.layer, fit.driver))
     slope = np.format_float_positional(fit.slope * drivers / own, 3, fractional=False, trim="-")
     return f"{fit.layer} >= {slope}*{fit.driver} {fit.intercept / own:+.2f}"
 
@@ -233,7 +252,8 @@ def shares(
         return
     shown = sorted({*np.linspace(0, len(front) - 1, _ROWS_SHOWN).astype(int).tolist(), front.index(default)})
     rows = [
-        (n + 1, *front[n], dollars(space.cost(front[n])), "default" * (front[n] == default)) for n in shown
+        (n + 1, *front[n], dollars(space.cost(front[n])), "default" if front[n] == default else "")
+        for n in shown
     ]
     how = {"exact": "all", "nsga2": "NSGA-II's"}
     title = f"{len(shown)} of {how[method]} {len(front):,} points"

@@ -55,7 +55,7 @@ def layer_fields(id: str, service: Any) -> dict[str, list[Field]]:
     }
     if service == "spark":  # It is sized before each run, and has no controller.
         return groups
-    tuning = [described(key) for key in ("controller", "target", "gain", "period")]
+    tuning = [described(key) for key in ("controller", "max_unserved", "target", "gain", "period")]
     return groups | {"Controller": [*tuning, described("lag", "Resize time", facts.lag_s)]}
 
 

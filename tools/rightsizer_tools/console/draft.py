@@ -35,7 +35,7 @@ KINDS = {
 _FLOW = {"name": "my-flow", "mode": "shadow", "max_behind": "", "amount": "", "per": "1d", "constraints": ""}
 _NUMBERS = {"min", "max", "safe", "share", "price", "gain", "daily_resizes", "amount"}
 _DURATIONS = {"period", "lag", "min_interval", "window", "run_time", "max_behind", "per"}
-_PERCENTAGES = {"target", "duty"}
+_PERCENTAGES = {"target", "max_unserved", "duty"}
 _LAYER_KEYS = ("name", "known_as", *Layer.model_fields)
 _LAYER_NAME = TypeAdapter[str](LayerName)
 

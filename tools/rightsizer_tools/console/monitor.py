@@ -12,7 +12,7 @@ from rightsizer.aws.store.controls import controls_for_flow
 from rightsizer.flow.control import Control, Reading
 from rightsizer.flow.services import SERVICES
 from rightsizer.flow.settings import Flow, Layer
-from rightsizer.flow.simulation import Replay, simulate
+from rightsizer.flow.simulation import Simulation, simulate
 from rightsizer.flow.state import STEP_S
 from rightsizer.flow.steering import STALE_S, Entry
 from rightsizer_tools.console.figures import AMBER, BLUE, GREEN, GREY, Figure, figure, line, stamp
@@ -49,7 +49,7 @@ class LayerView:
     def bill(self) -> Bill:
         return bill_of(self.entries, self.layer.hourly_price)
 
-    def replay(self, layer: Layer) -> Replay:
+    def replay(self, layer: Layer) -> Simulation:
         first, last = self.readings[0], self.readings[-1]
         demand = demand_by_minute(self.entries, first.at, int((last.at - first.at) // STEP_S) + 1)
         # Without the layer's history, the first day's hold on its size would hide what the settings do.
@@ -95,7 +95,7 @@ def monitor_page(name: str, flow: Flow, hours: int, trial: tuple[str, Layer] | N
     }
 
 
-def _figure(views: list[LayerView], previews: dict[str, Replay]) -> Figure | None:
+def _figure(views: list[LayerView], previews: dict[str, Simulation]) -> Figure | None:
     """One row for each layer, on one time axis."""
     traces: list[Figure] = []
     layout: dict[str, Any] = {"height": 190 * len(views) + 90, "hoversubplots": "axis", "margin": {"l": 72}}
@@ -114,7 +114,7 @@ def _figure(views: list[LayerView], previews: dict[str, Replay]) -> Figure | Non
     return figure(traces, **layout)
 
 
-def _traces(view: LayerView, preview: Replay | None) -> list[Figure]:
+def _traces(view: LayerView, preview: Simulation | None) -> list[Figure]:
     def at(seconds: float) -> str:
         return stamp(datetime.fromtimestamp(seconds, UTC))
 

@@ -5,18 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from rightsizer.errors import BadInput
-from rightsizer.flow.simulation import Replay
+from rightsizer.flow.simulation import Simulation
 
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
 def sparkline(values: np.ndarray, top: float, width: int = 70) -> str:
-    """One character for the peak of each stretch."""
-    stretches = np.array_split(np.nan_to_num(values), min(width, len(values)))
-    return "".join(_BARS[int(np.ceil(min(part.max() / (top or 1), 1) * 8))] for part in stretches)
+    """One character for the peak of each part."""
+    parts = np.array_split(np.nan_to_num(values), min(width, len(values)))
+    return "".join(_BARS[int(np.ceil(min(part.max() / (top or 1), 1) * 8))] for part in parts)
 
 
-def save_plot(replay: Replay, step_s: float, path: Path) -> None:
+def save_plot(replay: Simulation, step_s: float, path: Path) -> None:
     from matplotlib.figure import Figure
 
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):

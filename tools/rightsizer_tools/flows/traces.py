@@ -20,9 +20,16 @@ from rightsizer_tools.flows.cells import (
     with_dates_spelled_out,
 )
 
-MAX_BYTES = 100 * 2**20
+MAX_BYTES = 32 * 2**20
+MAX_CELLS = 1_600_000
+"""A year of minutes in three columns. Each cell takes up to 350 bytes while the file is read."""
 MAX_STEPS = 5_000_000
 _TIME_NAME = re.compile(r"time|date|^(ts|t|minutes?|seconds?|hours?|day|epoch|period|when)$", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*(/|%|\bper\b|yy).*|-|utc|gmt|iso.?8601|units?|count|percent|[kmg]i?b|bytes|[wr]cus?"
+    r"|m?s|sec|seconds|min|minutes|h|hours|records|requests|shards|tasks|[rq]ps|int|float|datetime",
+    re.IGNORECASE,
+)
 _SUMMARY = re.compile(r"(grand )?total|sum\b|average|mean\b|#", re.IGNORECASE)
 _ROW_NUMBER_NAMES = ("column 1", "id", "index", "row", "#", "no", "no.")
 
@@ -33,6 +40,11 @@ class Trace:
     """Seconds, rising."""
     columns: dict[str, np.ndarray]
     """NaN marks an empty cell."""
+
+    @property
+    def dated(self) -> bool:
+        """Its times are moments, and not counts from a start."""
+        return bool(self.times[0] > 1e8)
 
     @property
     def step_s(self) -> float:
@@ -64,7 +76,7 @@ class Trace:
 
 def read_trace(path: Path, decimal: str | None = None) -> Trace:
     if path.stat().st_size > MAX_BYTES:
-        raise BadInput(f"{path.name} is over {MAX_BYTES >> 20} MiB; export a shorter stretch")
+        raise BadInput(f"{path.name} is over {MAX_BYTES >> 20} MiB; export a shorter period")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     try:
         if "\0" in text:
@@ -78,7 +90,12 @@ def _parse(text: str, decimal: str | None) -> Trace:
     # csv.Sniffer is misled by titles and decimal commas. A comma comes last, as it also occurs in numbers.
     top = "\n".join(text.split("\n", 200)[:200])
     delimiter = max("\t;|,", key=lambda each: sum(_is_data(row) for _, row in _rows(top, each)))
-    table = _table(list(_rows(text, delimiter)), delimiter)
+    rows, cells = [], 0
+    for line, row in _rows(text, delimiter):
+        if (cells := cells + len(row)) > MAX_CELLS:
+            raise BadInput(f"there are over {MAX_CELLS:,} cells; export a shorter period or fewer columns")
+        rows.append((line, row))
+    table = _table(rows, delimiter)
     times = _take_times(table)
     if len(np.unique(times)) <= len(times) / 2:
         raise BadInput("most times appear more than once; export a row for each, with seconds if needed")
@@ -119,8 +136,10 @@ def _table(rows: list[tuple[int, list[str]]], delimiter: str) -> dict[str, Colum
         first -= 1
     while len(last := list(filter(None, rows[-1][1]))) == 1 and not _is_time(last[0]):
         rows.pop()  # A note under the table.
-    header = rows[first - 1][1] if first and sum(map(bool, rows[first - 1][1])) > 1 else unnamed
-    body = {line: row for line, row in rows[first:] if row != header}
+    above = [row for _, row in rows[max(first - 2, 0) : first]]
+    headings = above if len(above) == 2 and _names_then_units(*above) else above[-1:]
+    header = headings[0] if headings and sum(map(bool, headings[0])) > 1 else unnamed
+    body = {line: row for line, row in rows[first:] if row not in headings}
     if long := [line for line, row in body.items() if any(row[len(header) :])]:
         raise BadInput(
             f"line {long[0]} has more than {len(header)} cells; quote numbers with a {delimiter!r}"
@@ -131,6 +150,14 @@ def _table(rows: list[tuple[int, list[str]]], delimiter: str) -> dict[str, Colum
         if any(column.values()):
             table[name if name and name not in table else f"column {index + 1}"] = column
     return table
+
+
+def _names_then_units(upper: list[str], lower: list[str]) -> bool:
+    """The upper of two rows above the data may also be a title, or a note about the export."""
+    if sum(map(bool, upper)) < max(sum(map(bool, lower)), 2) or any(map(_is_time, upper)):
+        return False
+    names_time, also = (any(map(_TIME_NAME.search, row)) for row in (upper, lower))
+    return (names_time and not also) or all(map(_UNIT.fullmatch, filter(None, lower)))
 
 
 def _take_times(table: dict[str, Column]) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import copy
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime
+from statistics import fmean
 from typing import Any
 
 from rightsizer_tools.local.calls import Calls, refuse
@@ -20,6 +22,7 @@ RESOURCES.update(
         else "*"
     ),
 )
+_COMBINED: dict[str, Callable[[list[float]], float]] = {"Sum": sum, "Average": fmean, "Maximum": max}
 
 
 class Capacity:
@@ -54,7 +57,10 @@ class CloudWatch:
     ) -> Params:
         if len(MetricDataQueries) > 500:
             refuse("ValidationError", "At most 500 queries")
-        newest_first = range(int(EndTime - 1) // 60 * 60, int(StartTime) // 60 * 60 - 1, -60)
+        period = MetricDataQueries[0]["MetricStat"]["Period"]
+        newest_first = range(
+            int(EndTime - 1) // period * period, int(StartTime) // period * period - 1, -period
+        )
         end = int(NextToken) + max(self.page_size // len(MetricDataQueries), 1)
         more = end < len(newest_first)
         results = []
@@ -62,12 +68,17 @@ class CloudWatch:
             metric, statistic = query["MetricStat"]["Metric"], query["MetricStat"]["Stat"]
             dimensions = frozenset((each["Name"], each["Value"]) for each in metric["Dimensions"])
             points = self._points[metric["Namespace"], dimensions, metric["MetricName"], statistic]
-            times = [at for at in newest_first[int(NextToken) : end] if at in points]
+            combine = _COMBINED[statistic]
+            values = {
+                at: combine(found)
+                for at in (newest_first[int(NextToken) : end] if points else ())
+                if (found := [points[minute] for minute in range(at, at + period, 60) if minute in points])
+            }
             results.append(
                 {
                     "Id": query["Id"],
-                    "Timestamps": [datetime.fromtimestamp(at, UTC) for at in times],
-                    "Values": [points[at] for at in times],
+                    "Timestamps": [datetime.fromtimestamp(at, UTC) for at in values],
+                    "Values": list(values.values()),
                     "StatusCode": "PartialData" if more else "Complete",
                 }
             )

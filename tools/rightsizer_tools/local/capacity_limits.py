@@ -1,4 +1,4 @@
-"""The limits and delays of resizing, which moto lacks. Written from AWS's rules, apart from the rations."""
+"""The limits and delays of resizing, which moto lacks. Written from AWS's rules, apart from the quotas."""
 
 from collections import defaultdict
 from collections.abc import Callable

@@ -8,6 +8,8 @@ from rightsizer.config.yaml_text import parse_yaml, read_limited
 from rightsizer.errors import BadInput
 
 MAX_FILES = 5
+MAX_REQUEST_BYTES = 2_000_000
+"""Twenty times EMR's limit on a request's Spark parameters."""
 
 
 def read_layers(path: Path) -> tuple[list[dict[str, Any]], str]:
@@ -46,7 +48,7 @@ def _with_request(job: Any, folder: Path) -> Any:
         return job
     path = folder / job["request"]
     try:
-        return job | {"request": json.loads(read_limited(path))}
+        return job | {"request": json.loads(read_limited(path, MAX_REQUEST_BYTES))}
     except json.JSONDecodeError as error:
         raise BadInput(f"{path}, line {error.lineno}: {error.msg}. A request file is JSON.") from None
     except (UnicodeError, RecursionError):

@@ -27,6 +27,17 @@ _HINTS = {
 class _Loader(yaml.SafeLoader):
     """Leaves scalars as text, for the models to convert: `mode: off` is no boolean, and `007` no number."""
 
+    _nodes = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        # Counted as they are read, since each takes hundreds of times its size in the file.
+        self._nodes += 1
+        if self._nodes > MAX_VALUES:
+            raise yaml.MarkedYAMLError(problem=f"it has more than {MAX_VALUES:,} keys and values")
+        node = super().compose_node(parent, index)
+        node.end_mark = node.start_mark
+        return node
+
     def construct_document(self, node: yaml.Node) -> Any:
         _check_shape(node)
         return super().construct_document(node)
@@ -88,9 +99,9 @@ def parse_yaml(text: bytes | str, source: str, *, as_layer: bool = False) -> Any
         raise BadInput(f"{source} is nested more than {MAX_DEPTH} levels deep.") from None
 
 
-def read_limited(path: Path) -> bytes:
+def read_limited(path: Path, most: int = MAX_BYTES) -> bytes:
     if not path.is_file():
         raise BadInput(f"There is no file {path}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise BadInput(f"{path} is larger than {MAX_BYTES // 10**6} MB.")
+    if path.stat().st_size > most:
+        raise BadInput(f"{path} is larger than {most // 10**6} MB.")
     return path.read_bytes()

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from rightsizer.flow.control import Control, Situation
-from rightsizer.flow.rations import Decision
+from rightsizer.flow.quotas import Proposal
+from rightsizer.flow.settings import DEFAULT_TARGET
 
 # The authors' values, with utilisation in percentage points. They publish no limits for the gain.
 FIRST_GAIN = 0.03
@@ -18,16 +19,15 @@ class Adaptive(Struct):
     units: float = 0
     """u, before rounding, so that small errors add up."""
 
-    def propose(self, control: Control, situation: Situation) -> Decision:
+    def propose(self, control: Control, situation: Situation) -> Proposal:
+        target = control.target or DEFAULT_TARGET
         first, reading = control.gain or FIRST_GAIN, situation.reading
         utilisation = 100 * min(reading.demand / max(reading.units, 1), 1)
-        error = utilisation - 100 * control.target
+        error = utilisation - 100 * target
         gain = (self.gain or first) + GAMMA * first / FIRST_GAIN * error
         self.gain = min(max(gain, first / GAIN_RANGE), first * GAIN_RANGE)
-        # Where the last wish wasn't granted, go on from the real size.
+        # Where the last proposal wasn't granted, go on from the real size.
         start = self.units if round(self.units) == situation.units else situation.units
         self.units = start + self.gain * error
-        reason = (
-            f"Utilisation is {utilisation:.0f}% against {control.target:.0%}, at a gain of {self.gain:.3g}."
-        )
-        return Decision(round(self.units), reason)
+        reason = f"Utilisation is {utilisation:.0f}% against {target:.0%}, at a gain of {self.gain:.3g}."
+        return Proposal(round(self.units), reason)

@@ -1,118 +1,125 @@
-"""The default controller: size for the forecast demand, and make each rationed resize count.
-
-It works out a size from demand rather than adding up errors. So its steps are in proportion to the
-layer, and time spent at a bound leaves nothing to unwind.
-"""
+"""The default controller: follow the sizing rule that did best on the layer's own history."""
 
 import math
 
-import numpy as np
 from msgspec import Struct
 
-from rightsizer.flow.control import HIDDEN_DEMAND, Control, Situation
+from rightsizer.flow.candidates import SizingRule, room_for_peak
+from rightsizer.flow.choice import RuleChoice, choose
+from rightsizer.flow.control import HIDDEN_DEMAND, Control, Situation, whole
 from rightsizer.flow.forecast import Forecaster
-from rightsizer.flow.history import SLOT_S
-from rightsizer.flow.rations import DAY, Decision
-from rightsizer.flow.safeguards import Safeguards
-from rightsizer.flow.staircase import first_step
+from rightsizer.flow.history import DemandHistory
+from rightsizer.flow.quotas import DAY, HOUR, Proposal
 
-_BUSY = 0.9
-"""The quantile of a stretch of demand that a lasting size is chosen for."""
-_REVIEW_S = 600
+_OUTAGE = 0.75
+"""Demand under this part of the least ever seen at its time of day may be an outage."""
+_SAME_TIME_S = HOUR
 
 
 class Auto(Struct):
     forecaster: Forecaster
+    choice: RuleChoice | None = None
+    """None until the history holds a day's worth of weekdays."""
+    waits_until: float = 0
+    unserved: float = 0
+    """Since the choice, in units times rows."""
+    forecasts: list[float] = []
+    """The latest, one a reading."""
 
-    def propose(self, control: Control, situation: Situation, safeguards: Safeguards) -> Decision:
-        reading, units = situation.reading, situation.units
-        demand, source = self.forecaster.expected(control.target), "is forecast at"
-        if reading.saturated and reading.demand * HIDDEN_DEMAND > demand:
-            demand, source = reading.demand * HIDDEN_DEMAND, "fills every unit, so is taken as"
-        if situation.upstream is not None and situation.upstream > demand:
-            demand, source = situation.upstream, "will follow the upstream layer to"
-        needed = control.units_for(demand)
-        outlook = f"Demand of {reading.demand:,.1f} units {source} {demand:,.1f}"
-        wish = Decision(needed, f"{outlook}, which needs {needed} at a target of {control.target:.0%}.")
-        if control.ration.per_day:
-            wish = self._planned(wish, demand, control, situation, safeguards)
-        elif needed < units:
-            wish = self._lasting(wish, control, situation)
-        if wish.units >= units:
-            return wish
-        if wish.units > units * (1 - control.ration.least_saving):
-            return wish.amended(units, "Held: the saving isn't worth a rationed resize.")
-        step = math.ceil((units - wish.units) * min(control.gain or 1, 1))
-        return wish.amended(units - step, "The gain gives back part of the surplus.")
+    def review(self, history: DemandHistory, control: Control, now: float) -> None:
+        """Chooses once a day, and sooner when the settings change or the rule has let demand go short."""
+        if last := self.choice:
+            due = now - last.at >= (HOUR if self.over_the_limit(control) else DAY)
+            if not due and last.settings == control.choice_settings:
+                return
+        elif now < self.waits_until:
+            return
+        elif (missing_s := DAY - history.weekday_seconds()) > 0:
+            self.waits_until = now + missing_s  # A weekend may be far quieter than the Monday after it.
+            return
+        self.choice, self.unserved = choose(history, control, self.forecaster.ahead, now), 0
 
-    def _lasting(self, wish: Decision, control: Control, situation: Situation) -> Decision:
-        units, seconds = situation.units, control.ration.commitment_s
-        in_use = min(math.ceil(situation.reading.demand), units)
-        wish = wish.amended(max(wish.units, in_use), f"{in_use} are in use now.")
-        if not seconds:
-            return wish
-        recent = self.forecaster.recent(seconds, _BUSY)
-        if recent is None:
-            return wish.amended(units, f"Held until there are {seconds / 60:g} min of readings.")
-        lasting = min(control.units_for(recent), units)
-        why = f"Demand in the last {seconds / 60:g} min needed {lasting} or more."
-        return wish.amended(max(wish.units, lasting), why)
+    def over_the_limit(self, control: Control) -> bool:
+        """More has gone unserved since the choice than `max_unserved` allows in a day."""
+        rows = DAY / self.forecaster.step_s
+        return bool(self.choice and self.unserved > control.max_unserved * self.choice.mean_demand * rows)
 
-    def _planned(
-        self, wish: Decision, demand: float, control: Control, situation: Situation, safeguards: Safeguards
-    ) -> Decision:
-        """With a few resizes a day, each is a step of a plan for the next 24 hours."""
-        now, units, ration = situation.now, situation.units, control.ration
-        left = ration.left(situation.resizes, now) or 0
-        # A rationed resize is hard to take back, so a forecast or a single spike isn't enough.
-        confirmed = max(min(demand, self.forecaster.earlier(1)), situation.upstream or 0)
-        confirmed = demand if situation.reading.saturated else confirmed
-        notice_s = control.notice_s(units, 2 * units)
-        soon = max(_usual(safeguards, control, now, notice_s))
-        persisted = min(self.forecaster.recent(ration.commitment_s, 0) or 0, confirmed)
-        full = max(confirmed, soon) > units * control.fullest
-        unusual = confirmed > soon * 1.1 and (full or control.units_for(persisted) > units)
-        if unusual or full or safeguards.needed(control, now, now + notice_s) > units:
-            size = self._step(max(demand, soon), None, control, now, safeguards)
-            wish = wish.amended(max(size, units), "That is planned to last, as demand was on earlier days.")
-            if unusual and left > 0:  # The fewer resizes remain, the longer each has to last.
-                roomy = max(wish.units, control.units_for(demand), math.ceil(units * (1 + 3 / (left + 1))))
-                wish = wish.amended(roomy, f"With {left} resizes left, it leaves room to grow.")
-            return wish
-        if wish.units >= units:
-            return wish.amended(units, "Held: that is too slight or brief for a rationed resize.")
-        if situation.resizes and now - situation.resizes[-1].at < ration.commitment_s:
-            return wish.amended(units, f"Held: a size lasts at least {ration.commitment_s / 60:g} min.")
-        if left <= ration.reserve:
-            return wish.amended(units, f"Held: the last {left} resizes are kept for growing.")
-        if now % _REVIEW_S >= control.period_s:
-            return wish.amended(units, f"Held: its plan is reviewed every {_REVIEW_S // 60} min.")
-        size = self._step(max(demand, situation.reading.demand), units, control, now, safeguards)
-        return wish.amended(
-            min(size, units), f"The cheapest plan for the next 24 hours has {min(size, units)} now."
+    def propose(self, history: DemandHistory, control: Control, situation: Situation) -> Proposal:
+        reading, units, quota = situation.reading, situation.units, control.quota
+        forecast, source = self.forecaster.expected(), "is forecast at"
+        if situation.upstream is not None and situation.upstream > forecast:
+            forecast, source = situation.upstream, "will follow the upstream layer to"
+        rule = self._rule(control)
+        sustained = min(history.trough(history.rows_in(control.patience_s) - 1, 0), forecast)
+        sustained = max(sustained, situation.upstream or 0)
+        needed = whole(max(rule.for_demand(forecast, sustained), rule.fixed))
+        why = (
+            self.choice.explain(control)
+            if self.choice
+            else f"Until it has a day of readings on weekdays, it follows {rule.describe(control.own)}."
         )
+        outlook = f"Demand of {reading.demand:,.1f} units {source} {forecast:,.1f}"
+        proposed = Proposal(needed, f"{why} {outlook}, which gives {needed}.")
+        if needed < units:
+            rows = history.rows_in(quota.hold_s)
+            lately = max(self.forecasts[-rows:], default=0)
+            lasting = rule.for_demand(lately, min(history.peak(rows - 1, 0), lately))
+            lasting = whole(max(lasting, reading.demand))
+            if quota.free_decreases and needed < min(lasting, units) * (1 - quota.least_saving):
+                proposed = proposed.at_least(units, "Held: demand is still falling, and decreases are few.")
+            why = f"Demand in the last {max(quota.hold_s, history.step_s) / 60:g} min needed {lasting}."
+            proposed = proposed.at_least(min(lasting, units), why)
+        if reading.saturated and rule.gives_way(sustained):
+            hidden = whole(reading.demand * max(HIDDEN_DEMAND, rule.margin))
+            proposed = proposed.at_least(hidden, "Every unit is busy, so demand may be higher.")
+        enough = rule.enough(control.own, self.choice.recurring if self.choice else 0)
+        return _worth_a_resize(self.with_peaks(proposed, history, control), enough, control, situation)
 
-    def _step(
-        self, demand: float, kept: int | None, control: Control, now: float, safeguards: Safeguards
-    ) -> int:
-        ration = control.ration
-        lately = self.forecaster.recent(ration.commitment_s, _BUSY) or 0
-        usual = max(_usual(safeguards, control, now - ration.commitment_s, ration.commitment_s + SLOT_S))
-        peaks = np.array(_usual(safeguards, control, now, DAY - SLOT_S)) + max(
-            lately - usual, demand - usual, 0
+    def with_peaks(self, proposed: Proposal, history: DemandHistory, control: Control) -> Proposal:
+        if not self.choice:
+            return proposed
+        windows = self.choice.rule.memory.windows(control, history.step_s, history.rows)
+        peak = max((history.peak(*each) for each in windows), default=0)
+        least = whole(room_for_peak(peak, self.choice.ample, self.choice.recurring))
+        return proposed.at_least(least, f"A past peak of {peak:,.1f} needs {least}.")
+
+    def through_outage(
+        self, proposed: Proposal, history: DemandHistory, control: Control, situation: Situation
+    ) -> Proposal:
+        """A fall that earlier days never showed isn't followed. After a day, they have shown it."""
+        day, near = history.rows_in(DAY), history.rows_in(_SAME_TIME_S)
+        if not self.choice or day <= near:
+            return proposed
+        demand, ages = situation.reading.demand, range(day, history.rows + near, day)
+        if not ages or any(demand >= _OUTAGE * history.trough(age + near, age - near) for age in ages):
+            return proposed
+        yesterday = history.peak(day, day - history.rows_in(control.lead_s))
+        least = max(situation.units, min(whole(yesterday * self.choice.rule.margin), control.own))
+        why = f"Demand was never this low at this time of day, which may be an outage, so it keeps {least}."
+        return proposed.at_least(least, why)
+
+    def _rule(self, control: Control) -> SizingRule:
+        if self.choice:
+            return self.choice.rule
+        return SizingRule(1 / control.target) if control.target else SizingRule(fixed=control.own)
+
+
+def _worth_a_resize(
+    proposed: Proposal, enough: tuple[int, ...], control: Control, situation: Situation
+) -> Proposal:
+    quota, units, resizes = control.quota, situation.units, situation.resizes
+    spent = quota.spent(resizes, situation.now)
+    since_s = situation.now - resizes[-1].at if resizes else math.inf
+    size = quota.worthwhile(proposed.units, units, enough, spent, since_s)
+    if size > units:
+        return proposed.amended(
+            size, f"With {(quota.per_day or 0) - spent} resizes left, it leaves room to grow."
         )
-        peaks[:2] = np.maximum(peaks[:2], demand)
-        starts = (now // SLOT_S + np.arange(len(peaks))) * SLOT_S
-        floors = [safeguards.needed(control, start, start + SLOT_S) for start in starts.tolist()]
-        least = np.maximum(np.maximum(peaks / control.fullest, floors), control.low)
-        size = first_step(
-            least, peaks / control.target, kept, max((ration.per_day or 0) - ration.reserve - 1, 1)
+    if size == units and quota.per_day and quota.per_day - spent <= quota.reserve:
+        return proposed.amended(
+            units, f"Held: the last {quota.per_day - spent} resizes are kept for growing."
         )
-        return math.ceil(size * (1 - 1e-9))
-
-
-def _usual(safeguards: Safeguards, control: Control, start: float, seconds: float) -> list[float]:
-    """Each slot's peak as it was yesterday or a week ago. Past the owner's size, one day isn't enough."""
-    days = zip(*(safeguards.history.earlier(ago, start, seconds) for ago in (1, 2, 7)), strict=True)
-    owners = control.own * control.target
-    return [max(min(max(one, seven), owners), min(one, two or one)) for one, two, seven in days]
+    if size == units:
+        return proposed.amended(units, "Held: the saving isn't worth one of its few resizes yet.")
+    step = math.ceil((units - size) * min(control.gain or 1, 1))
+    return proposed.amended(units - step, "The gain gives back part of the surplus.")

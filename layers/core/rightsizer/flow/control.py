@@ -1,18 +1,24 @@
-"""What a controller is given, and the limits that every controller's wish passes through."""
+"""What a controller is given, and the limits that every controller's proposal passes through."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
-from rightsizer.flow.rations import Decision, Ration, Resize
+from rightsizer.flow.quotas import DAY, Proposal, Resize, ResizeQuota
 from rightsizer.flow.services import SERVICES, ServiceName
-from rightsizer.flow.settings import Layer
+from rightsizer.flow.settings import DEFAULT_MAX_UNSERVED, DEFAULT_TARGET, Layer
 
 SATURATED = 0.95
 """The CPU use from which a reading shows only that demand is at least this high."""
 HIDDEN_DEMAND = 1.5
 """What a saturated reading is multiplied by."""
+_MOST_PATIENCE_S = 1800
+
+
+def whole(units: float) -> int:
+    """Rounds up, but not for a floating-point error."""
+    return math.ceil(units * (1 - 1e-9))
 
 
 class Reading(NamedTuple):
@@ -29,7 +35,8 @@ class Control:
     """A controller's settings."""
 
     controller: Literal["auto", "adaptive"] = "auto"
-    target: float = 0.7
+    target: float | None = None
+    max_unserved: float = DEFAULT_MAX_UNSERVED
     gain: float | None = None
     period_s: float = 60
     lag_s: float = 0
@@ -40,9 +47,13 @@ class Control:
     own: int = 0
     """The size that its owner gave it, and that it would have if it were left alone."""
     safe: int = 1
-    ration: Ration = field(default_factory=Ration)
+    quota: ResizeQuota = field(default_factory=ResizeQuota)
     saturates: bool = False
     throttles: bool = False
+
+    def __post_init__(self) -> None:
+        if self.controller == "adaptive" and not self.target:
+            object.__setattr__(self, "target", DEFAULT_TARGET)
 
     @property
     def lead_s(self) -> float:
@@ -50,17 +61,22 @@ class Control:
         return self.lag_s + 2 * self.period_s
 
     @property
-    def fullest(self) -> float:
-        """The utilisation allowed at a peak that has been seen before, since it needs less headroom."""
-        return min(self.target * 1.2, (1 + self.target) / 2)
+    def patience_s(self) -> float:
+        """How long demand may overfill a fixed size before it grows: what `max_unserved` allows a day."""
+        return min(self.max_unserved * DAY, _MOST_PATIENCE_S)
 
-    def notice_s(self, units: int, wanted: int) -> float:
-        """How long growing takes."""
-        doublings = math.log2(max(wanted, 1) / max(units, 1)) if self.ration.halves_or_doubles else 1
-        return self.lead_s * max(math.ceil(doublings), 1)
+    @property
+    def most(self) -> int:
+        """The largest size that a replay may count on. A share doesn't cut what its owner gave it."""
+        return min(max(self.share, self.own), self.high)
+
+    @property
+    def choice_settings(self) -> tuple[float, ...]:
+        """What the choice of a sizing rule depends on, besides the history."""
+        return self.target or 0, self.max_unserved, self.own, self.low, self.most, self.lead_s
 
     def units_for(self, demand: float) -> int:
-        return math.ceil(demand / self.target * (1 - 1e-9))
+        return whole(demand / (self.target or DEFAULT_TARGET))
 
     def within_bounds(self, units: int) -> int:
         return min(max(units, self.low), self.high, self.share)
@@ -70,22 +86,23 @@ class Control:
         return self.within_bounds(safe) if safe else max(self.within_bounds(own), min(units, self.high))
 
     def on(self, name: ServiceName) -> Self:
-        """With that service's ration and sensor."""
+        """With that service's quota and sensor."""
         service = SERVICES[name]
-        return replace(self, ration=service.ration, saturates=service.saturates, throttles=service.throttles)
+        return replace(self, quota=service.quota, saturates=service.saturates, throttles=service.throttles)
 
     @classmethod
     def of(cls, layer: Layer, ceiling: int) -> Self:
         service = SERVICES[layer.service]
-        ration = service.ration
+        quota = service.quota
         if layer.service == "flink":
-            reserve = min(ration.reserve, layer.daily_resizes - 1)
-            ration = replace(
-                ration, per_day=layer.daily_resizes, reserve=reserve, min_interval_s=layer.min_interval
+            reserve = min(quota.reserve, layer.daily_resizes - 1)
+            quota = replace(
+                quota, per_day=layer.daily_resizes, reserve=reserve, min_interval_s=layer.min_interval
             )
         return cls(
             controller=layer.controller,
             target=layer.target,
+            max_unserved=layer.max_unserved,
             gain=layer.gain,
             period_s=layer.period,
             lag_s=layer.lag_s,
@@ -93,7 +110,7 @@ class Control:
             high=layer.max,
             share=ceiling,
             safe=layer.safe or layer.min,
-            ration=ration,
+            quota=quota,
             saturates=service.saturates,
             throttles=service.throttles,
         )
@@ -110,7 +127,7 @@ class Situation(NamedTuple):
 
 
 def restrict(
-    wish: Decision,
+    proposed: Proposal,
     control: Control,
     units: int,
     resizes: Sequence[Resize],
@@ -118,18 +135,18 @@ def restrict(
     no_shrink: str = "",
     paused: bool = False,
     undo_to: int = 0,
-) -> Decision:
-    """A wish within the bounds and the ration. `no_shrink` is a reason not to get smaller now.
+) -> Proposal:
+    """A proposal within the bounds and the quota. `no_shrink` is a reason not to get smaller now.
 
     A share stops growth. It cuts nothing, and doesn't keep a shrink from being undone.
     """
-    if wish.units > (most := min(max(control.share, units, undo_to), control.high)):
+    if proposed.units > (most := min(max(control.share, units, undo_to), control.high)):
         over = f"Its share is {control.share}: it can't grow, but isn't cut while it needs more."
-        wish = wish.amended(
+        proposed = proposed.amended(
             most, over if control.share < most else f"Its bounds and share allow at most {most}."
         )
-    elif wish.units < control.low:
-        wish = wish.amended(control.low, f"Its minimum is {control.low}.")
-    if no_shrink and wish.units < units:
-        return wish.amended(units, f"Held: {no_shrink}.")
-    return control.ration.permit(wish, units, resizes, now, control.safe, paused)
+    elif proposed.units < control.low:
+        proposed = proposed.amended(control.low, f"Its minimum is {control.low}.")
+    if no_shrink and proposed.units < units:
+        return proposed.amended(units, f"Held: {no_shrink}.")
+    return control.quota.permit(proposed, units, resizes, now, control.safe, paused)

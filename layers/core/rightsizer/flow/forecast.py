@@ -11,7 +11,7 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from rightsizer.flow.rations import DAY, HOUR
+from rightsizer.flow.quotas import DAY, HOUR
 
 _RATES = (0.5, 0.15, 0.03, 0.003)
 _FEATURES = len(_RATES) + 2
@@ -21,8 +21,8 @@ _MEMORY = 3000
 _SHORTFALL_RATE = 0.2
 _VARIANCE_RATE = 0.02
 _SURPRISE = 3
-_DEVIATIONS = 2
-MOST_MARGIN = 1.3
+_DEVIATIONS = 0.5
+_MOST_MARGIN = 1.3
 _MOST_GROWTH = 1.5
 
 
@@ -56,13 +56,10 @@ class Forecaster(Struct):
         self._advance(math.sqrt(demand), learn=True)
         self.at = at
 
-    def expected(self, target: float) -> float:
+    def expected(self) -> float:
         """The forecast, with a margin for its recent shortfalls, and at least what has persisted."""
         root = self.awaiting[-1][1]
-        # The target's headroom and the margin guard against independent errors, so add as those do.
-        margin = (root + _DEVIATIONS * math.sqrt(self.shortfall)) ** 2 - root**2
-        spare = math.hypot(root**2 * (1 / target - 1), margin)
-        cautious = min((root**2 + spare) * target, MOST_MARGIN * root**2)
+        cautious = min((root + _DEVIATIONS * math.sqrt(self.shortfall)) ** 2, _MOST_MARGIN * root**2)
         persisted = self.roots[-1] if self.surprised else min(self.roots[-max(3, self.ahead) :])
         return max(cautious, persisted**2)
 
@@ -70,10 +67,9 @@ class Forecaster(Struct):
         """The demand some steps before the latest reading, or as far back as is known."""
         return self.roots[max(len(self.roots) - 1 - steps, 0)] ** 2
 
-    def recent(self, seconds: float, quantile: float) -> float | None:
-        """A quantile of demand over the last `seconds`, once that much has been seen."""
-        steps = math.ceil(seconds / self.step_s)
-        return _quantile(self.roots[-steps:], quantile) ** 2 if len(self.roots) >= steps else None
+    def noise(self, demand: float) -> float:
+        """The standard deviation of the forecast's errors at that level of demand, in units."""
+        return 2 * math.sqrt(demand * self.variance)
 
     def _advance(self, root: float, learn: bool) -> None:
         moments = np.array(self.moments) if self.moments else np.zeros((_FEATURES, _FEATURES + 1))
@@ -109,7 +105,3 @@ class Forecaster(Struct):
         latest = len(self.roots) - 1 - (-self.ahead % cycle)
         values = [self.roots[index] for index in range(latest, -1, -cycle)[:cycles]]
         return sum(values) / len(values) if values else self.roots[-1]
-
-
-def _quantile(values: list[float], quantile: float) -> float:
-    return sorted(values)[math.ceil(quantile * (len(values) - 1))]

@@ -11,7 +11,7 @@ _SHARD = 3.6 * (0.08 + 0.04)
 _STREAM_HOUR = 0.04
 
 
-class Prices(NamedTuple):
+class DailyPrices(NamedTuple):
     """Dollars a day."""
 
     provisioned: float
@@ -29,10 +29,10 @@ class Prices(NamedTuple):
 
 def daily_prices(
     service: ServiceName, mean_units: float, mean_demand: float, unit_price: float, reads: bool = False
-) -> Prices | None:
+) -> DailyPrices | None:
     """None for a service with no on-demand mode."""
     hourly = {
         "kinesis": _STREAM_HOUR + mean_demand * _SHARD,
         "dynamodb": mean_demand * (_READS if reads else _WRITES),
     }
-    return Prices(24 * mean_units * unit_price, 24 * hourly[service]) if service in hourly else None
+    return DailyPrices(24 * mean_units * unit_price, 24 * hourly[service]) if service in hourly else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rightsizer.flow.rations import HOUR, Ration
+from rightsizer.flow.quotas import HOUR, ResizeQuota
 
 ServiceName = Literal["kinesis", "autoscaling", "ecs", "flink", "dynamodb", "spark"]
 
@@ -13,7 +13,7 @@ class Service:
     unit: str
     lag_s: float
     """From asking for capacity to having it."""
-    ration: Ration = field(default_factory=Ration)
+    quota: ResizeQuota = field(default_factory=ResizeQuota)
     price: float | None = None
     """Dollars per unit-hour in us-east-1, where it doesn't depend on a machine's size."""
     saturates: bool = False
@@ -27,21 +27,19 @@ SERVICES: dict[ServiceName, Service] = {
     "kinesis": Service(
         "shards",
         300,
-        Ration(
-            per_day=10, reserve=4, halves_or_doubles=True, exclusive=True, commitment_s=HOUR, least_saving=0.1
+        ResizeQuota(
+            per_day=10, reserve=4, halves_or_doubles=True, exclusive=True, hold_s=HOUR, least_saving=0.1
         ),
         price=0.015,
         throttles=True,
         most=10_000,
     ),
-    "autoscaling": Service("instances", 180, Ration(commitment_s=600), saturates=True),
-    "ecs": Service("tasks", 120, Ration(commitment_s=300), saturates=True),
+    "autoscaling": Service("instances", 180, ResizeQuota(hold_s=600), saturates=True),
+    "ecs": Service("tasks", 120, ResizeQuota(hold_s=300), saturates=True),
     "flink": Service(
         "parallel tasks",
         300,
-        Ration(
-            per_day=8, reserve=2, min_interval_s=1800, exclusive=True, commitment_s=HOUR, least_saving=0.1
-        ),
+        ResizeQuota(per_day=8, reserve=2, min_interval_s=1800, exclusive=True, hold_s=HOUR, least_saving=0.1),
         price=0.11,
         saturates=True,
         most=128,  # Flink's default maxParallelism, past which the application can't restore its state.
@@ -49,7 +47,7 @@ SERVICES: dict[ServiceName, Service] = {
     "dynamodb": Service(
         "capacity units",
         120,
-        Ration(free_decreases=4, exclusive=True, commitment_s=300, least_saving=0.1),
+        ResizeQuota(free_decreases=4, exclusive=True, hold_s=300, least_saving=0.1),
         price=0.00065,
         throttles=True,
     ),

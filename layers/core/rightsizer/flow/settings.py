@@ -14,6 +14,9 @@ LayerName = Annotated[str, text_like(r"[A-Za-z]\w{0,39}", "a letter, then up to 
 # No wildcards: these names go into IAM policies.
 ResourceName = Annotated[str, text_like(r"[\w./#-][\w ./#-]{0,254}", "its name, not an ARN or a pattern")]
 TUNABLE = ("target", "gain", "period")
+DEFAULT_MAX_UNSERVED = 0.0001
+DEFAULT_TARGET = 0.7
+"""The utilisation to aim for where neither the user nor a replay has chosen one."""
 
 _ONLY_FOR = {
     "cluster": "ecs",
@@ -51,9 +54,11 @@ class Layer(Settings):
     price: float | None = Field(default=None, gt=0)
     """Dollars per unit-hour. Kinesis, DynamoDB and Flink default to the us-east-1 list price."""
     controller: Literal["auto", "adaptive"] = "auto"
-    """`auto` forecasts demand and plans its resizes; `adaptive` is the published adaptive-gain law."""
-    target: Share = Field(default=0.7, gt=0, le=1)
-    """The utilisation to aim for."""
+    """`auto` follows the rule that did best on the layer's history; `adaptive` is the published law."""
+    max_unserved: Share = Field(default=DEFAULT_MAX_UNSERVED, lt=1)
+    """The part of demand that may find no capacity. `auto` follows the cheapest rule that keeps to it."""
+    target: Share | None = Field(default=None, gt=0, le=1)
+    """The utilisation to aim for. By default `auto` chooses it, and `adaptive` takes 70%."""
     gain: float | None = Field(default=None, gt=0)
     """`adaptive`: the first gain (0.03). `auto`: the part of a surplus given back in one step (1)."""
     period: Seconds = Field(default=60, ge=60, le=3600)

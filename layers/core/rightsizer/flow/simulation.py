@@ -1,4 +1,4 @@
-"""Replaying demand through a controller, with a service's lag and ration."""
+"""Replaying demand through a controller, with a service's lag and quota."""
 
 import math
 from collections import deque
@@ -9,14 +9,16 @@ import numpy as np
 
 from rightsizer.flow.auto import Auto
 from rightsizer.flow.control import SATURATED, Control, Reading, Situation, restrict
+from rightsizer.flow.floors import after_undoing, propose
 from rightsizer.flow.forecast import Forecaster
-from rightsizer.flow.ledger import Ledger
-from rightsizer.flow.rations import Decision
+from rightsizer.flow.history import DemandHistory
+from rightsizer.flow.quotas import Proposal
+from rightsizer.flow.resize_log import ResizeLog
 from rightsizer.flow.state import LayerState
 
 
 @dataclass(frozen=True)
-class Replay:
+class Simulation:
     demand: np.ndarray
     """In units, with NaN where a reading is missing."""
     capacity: list[int]
@@ -44,14 +46,14 @@ def simulate(
     step_s: float = 60,
     start: float = 0,
     initial: int | None = None,
-    controller: Callable[[Control, Situation], Decision] | None = None,
+    controller: Callable[[Control, Situation], Proposal] | None = None,
     times: Sequence[float] | None = None,
     most_unserved: float = math.inf,
-) -> Replay:
+) -> Simulation:
     """A decision made at one row knows the rows before it, and is in service `control.lag_s` later.
 
     `times` are the rows' own, where they may not be evenly spaced. A `controller` from outside
-    takes the place of the layer's own and of its safeguards. The replay ends early once more than
+    takes the place of the layer's own and of its floors. The replay ends early once more than
     `most_unserved` of all demand has found no capacity.
     """
     lag, period = round(control.lag_s / step_s), max(round(control.period_s / step_s), 1)
@@ -59,8 +61,8 @@ def simulate(
     serving = initial or control.within_bounds(control.units_for(first))
     control = replace(control, own=control.own or serving)
     control = replace(control, safe=max(control.safe, control.within_bounds(control.own)))
-    ledger, state = Ledger(serving), LayerState(auto=Auto(Forecaster(step_s, lag + period)))
-    safeguards = state.safeguards
+    log = ResizeLog(serving)
+    state = LayerState(auto=Auto(Forecaster(step_s, lag + period)), history=DemandHistory(step_s))
     under_way: deque[tuple[int, int]] = deque()
     capacity, resizes, reading = [], [], None
     bearable = most_unserved * (float(np.nansum(demand)) or 1)
@@ -68,16 +70,15 @@ def simulate(
         now = times[row] if times else start + row * step_s
         if under_way and under_way[0][0] <= row:
             serving = under_way.popleft()[1]
-        if reading and row % period == 0 and not (control.ration.exclusive and under_way):
-            situation = Situation(now, ledger.units, ledger.resizes, reading)
+        if reading and row % period == 0 and not (control.quota.exclusive and under_way):
+            situation = Situation(now, log.units, log.resizes, reading)
             if controller:
-                wish = controller(control, situation)
+                proposed = controller(control, situation)
             else:
-                cautious = safeguards.cautious(control, now)
-                wish = safeguards.amend(state.propose(cautious, situation), cautious, ledger.units, now)
-            units, reason = restrict(wish, control, ledger.units, ledger.resizes, now)
-            if units != ledger.units:
-                ledger.enter(units, now, control.ration)
+                proposed = after_undoing(propose(state, control, situation), state, now)
+            units, reason = restrict(proposed, control, log.units, log.resizes, now)
+            if units != log.units:
+                log.enter(units, now, control.quota)
                 resizes.append((row, units, reason))
                 if lag:
                     under_way.append((row + lag, units))
@@ -90,7 +91,7 @@ def simulate(
         reading = None if math.isnan(value) else _reading(now, value, serving, control)
         if reading and not controller:
             state.observe(reading, rejected / value if control.throttles and rejected else 0, control)
-    return Replay(np.array(demand[: len(capacity)], dtype=float), capacity, resizes)
+    return Simulation(np.array(demand[: len(capacity)], dtype=float), capacity, resizes)
 
 
 def _reading(at: float, demand: float, units: int, control: Control) -> Reading:

@@ -7,12 +7,14 @@ from msgspec import Struct
 
 from rightsizer.flow.control import Control, Reading, Situation, restrict
 from rightsizer.flow.dependencies import Dependency
+from rightsizer.flow.floors import after_undoing, propose
 from rightsizer.flow.forecast import Forecaster
-from rightsizer.flow.ledger import Ledger
 from rightsizer.flow.on_demand import daily_prices
-from rightsizer.flow.rations import Decision
+from rightsizer.flow.quotas import Proposal
+from rightsizer.flow.resize_log import ResizeLog
 from rightsizer.flow.settings import Layer
-from rightsizer.flow.state import STEP_S, LayerState, Resource, Sample
+from rightsizer.flow.state import STEP_S, LayerState, MetricSample, Resource
+from rightsizer.flow.upgrade import upgrade
 
 LOOK_BACK_S = 900
 """How much of CloudWatch a tick reads."""
@@ -48,8 +50,8 @@ class Observation:
     layer: Layer
     ceiling: int
     resource: Resource
-    samples: list[Sample]
-    history: list[Sample] | None = None
+    samples: list[MetricSample]
+    history: list[MetricSample] | None = None
     """The days before `samples`, for a layer that `needs_history`."""
     blind: bool = False
     """CloudWatch could not be read."""
@@ -59,24 +61,27 @@ class Observation:
     """The lag of the flow's slowest consumer, if it is past the limit."""
     catching_up: bool = False
     """That lag is falling."""
+    lag_unknown: bool = False
+    """It is a stream whose consumers report no lag, or a compute tier that reads one."""
     upstream: tuple[Dependency, Forecaster] | None = None
 
 
-def needs_history(state: LayerState | None, now: float) -> bool:
+def needs_history(state: LayerState, now: float) -> bool:
     """It is new, or has missed readings that a tick doesn't look back for."""
-    return state is None or now - state.watched_until > LOOK_BACK_S
+    return now - state.watched_until > LOOK_BACK_S
 
 
 def steer(state: LayerState, seen: Observation) -> Entry:
     """Updates `state`. A resize must be asked for only after the state is stored."""
     resource, control = seen.resource, Control.of(seen.layer, seen.ceiling)
-    real = state.real = state.real or Ledger(resource.units)
+    upgrade(state)
+    real = state.real = state.real or ResizeLog(resource.units)
     # Mid-update, a stream reports sizes that are neither the old nor the new one.
     if not resource.updating and (
-        real.reconcile(resource.units, seen.now, control.ration) or not state.own_units
+        real.reconcile(resource.units, seen.now, control.quota) or not state.own_units
     ):
         state.take_owners_size(resource.units)
-    state.shadow = (state.shadow or Ledger(real.units, list(real.resizes))) if seen.shadow else None
+    state.shadow = (state.shadow or ResizeLog(real.units, list(real.resizes))) if seen.shadow else None
     state.ticked_at, state.parked = seen.now, state.parked and seen.paused and not seen.shadow
     own = state.own_units or resource.units
     control = replace(
@@ -90,17 +95,27 @@ def steer(state: LayerState, seen: Observation) -> Entry:
         state.recall(seen.history, _serving(state, resource), control)
     if seen.history is not None or not (seen.blind or needs_history(state, seen.now)):
         state.watched_until = seen.now
-    undone = state.safeguards.throttling.undone
+    undone = state.throttling.undone
     samples = [each for each in seen.samples if not _restarting(each, real, seen)]
     readings = state.absorb(samples, _serving(state, resource), control, seen.now)
 
-    ledger = state.shadow or real
-    before = ledger.units
-    obstacle = _obstacle(ledger, control, seen)
-    units, reason = Decision(before, obstacle) if obstacle else _decide(state, ledger, control, seen)
+    alert = "" if undone else _throttling_alert(state)
+    if _watches_backlog(seen) and state.backlog.observe(
+        seen.behind_s, seen.now, real.units, real.resizes, own, control.lag_s
+    ):
+        alert = (
+            f"A consumer is {seen.behind_s:,.0f} s behind and not catching up, after Rightsizer made this "
+            f"layer smaller. It goes from {real.units} units back to {state.backlog.floor}, and stays there "
+            "for 35 days. If the consumer always needs that many, raise the layer's `min`."
+        )
+
+    log = state.shadow or real
+    before = log.units
+    obstacle = _obstacle(log, control, seen)
+    units, reason = Proposal(before, obstacle) if obstacle else _decide(state, log, control, seen)
     if units != before:
-        ledger.enter(units, seen.now, control.ration)
-        ledger.unconfirmed = not seen.shadow
+        log.enter(units, seen.now, control.quota)
+        log.unconfirmed = not seen.shadow
     elif not obstacle and (advice := _on_demand_advice(state, control, seen)):
         reason = f"{reason} {advice}"
     return Entry(
@@ -113,7 +128,7 @@ def steer(state: LayerState, seen: Observation) -> Entry:
         shadow=seen.shadow,
         readings=readings,
         own=own,
-        alert="" if undone or seen.shadow or seen.paused else _throttling_alert(state),
+        alert="" if seen.shadow or seen.paused else alert,
     )
 
 
@@ -126,8 +141,13 @@ def _serving(state: LayerState, resource: Resource) -> int:
     )
 
 
+def _watches_backlog(seen: Observation) -> bool:
+    """A table that holds a consumer back shows it by throttling."""
+    return seen.layer.service != "dynamodb" and not (seen.shadow or seen.paused or seen.resource.untouchable)
+
+
 def _throttling_alert(state: LayerState) -> str:
-    if not (undone := state.safeguards.throttling.undone):
+    if not (undone := state.throttling.undone):
         return ""
     return (
         f"It was throttled at {undone[0]} units, after Rightsizer had made it smaller. It goes back to "
@@ -137,49 +157,49 @@ def _throttling_alert(state: LayerState) -> str:
 
 
 def _on_demand_advice(state: LayerState, control: Control, seen: Observation) -> str:
-    layer, history = seen.layer, state.safeguards.history
-    if not (control.throttles and history.covers_a_day(seen.now)):
+    layer, choice = seen.layer, state.auto.choice
+    if not (control.throttles and choice):
         return ""
-    units = state.safeguards.least_mean_units(control, seen.now)
+    units = max(choice.mean_units, state.floor_at(seen.now))
     prices = daily_prices(
-        layer.service, units, history.mean, layer.hourly_price or 0, layer.capacity == "read"
+        layer.service, units, choice.mean_demand, layer.hourly_price or 0, layer.capacity == "read"
     )
     return prices.advice if prices else ""
 
 
-def _restarting(sample: Sample, ledger: Ledger, seen: Observation) -> bool:
+def _restarting(sample: MetricSample, log: ResizeLog, seen: Observation) -> bool:
     """After a resize, Flink works flat out through its backlog, which says nothing about demand."""
-    if seen.layer.service != "flink" or not ledger.resizes:
+    if seen.layer.service != "flink" or not log.resizes:
         return False
-    since = sample.at - ledger.resizes[-1].at
+    since = sample.at - log.resizes[-1].at
     return 0 <= since < seen.layer.lag_s + (_LONGEST_CATCH_UP_S if seen.catching_up else _CATCH_UP_S)
 
 
-def _obstacle(ledger: Ledger, control: Control, seen: Observation) -> str:
+def _obstacle(log: ResizeLog, control: Control, seen: Observation) -> str:
     if seen.resource.untouchable:
         return f"Left alone: {seen.resource.untouchable}."
     if seen.resource.updating:
         return "Left alone: it is being updated."
     if control.low > control.high:
         return "Left alone: the resource's own limits lie outside the layer's bounds."
-    if ledger.unconfirmed:
-        return f"The resize to {ledger.units} hasn't shown. Next try in {ledger.retry_at() - seen.now:.0f} s."
+    if log.unconfirmed:
+        return f"The resize to {log.units} hasn't shown. Next try in {log.retry_at() - seen.now:.0f} s."
     if (
         seen.shadow
-        and control.ration.exclusive
-        and ledger.resizes
-        and seen.now < ledger.resizes[-1].at + control.lag_s
+        and control.quota.exclusive
+        and log.resizes
+        and seen.now < log.resizes[-1].at + control.lag_s
     ):
         return "The last resize would still be under way."
     return ""
 
 
-def _decide(state: LayerState, ledger: Ledger, control: Control, seen: Observation) -> Decision:
-    resource, units = seen.resource, ledger.units
+def _decide(state: LayerState, log: ResizeLog, control: Control, seen: Observation) -> Proposal:
+    resource, units = seen.resource, log.units
     # A table's read and write capacity, and its owner, all draw on one count of decreases.
     resizes = resource.decreases if resource.decreases and not seen.shadow else []
-    if control.ration.decreases_left(resizes, seen.now) != 0:
-        resizes = ledger.resizes
+    if control.quota.decreases_left(resizes, seen.now) != 0:
+        resizes = log.resizes
     no_shrink = ""
     if seen.behind_s:
         no_shrink = f"a consumer is {seen.behind_s:,.0f} s behind"
@@ -187,33 +207,29 @@ def _decide(state: LayerState, ledger: Ledger, control: Control, seen: Observati
         no_shrink = f"only {resource.serving} of {resource.units} are up"
 
     if state.parked:
-        return Decision(units, "Paused. Its size is now its owner's to change.")
+        return Proposal(units, "Paused. Its size is now its owner's to change.")
     if seen.paused:
         safe = control.resting(seen.layer.safe, control.own, units)
         state.parked = units == safe and not seen.shadow
-        wish = Decision(safe, f"Paused: its safe size is {safe}.")
-        return restrict(wish, control, units, resizes, seen.now, no_shrink, paused=True)
-    # A shadow size is never put to the test, so it could never be proven step by step.
-    cautious = control if seen.shadow else state.safeguards.cautious(control, seen.now)
-    proposal = _propose(state, ledger, cautious, seen)
-    wish = Decision(units, proposal) if isinstance(proposal, str) else proposal
-    if cautious is not control and not isinstance(proposal, str):
-        # Caution is no reason to outgrow the owner's size.
-        most = max(control.own, units, control.units_for(wish.units * cautious.target))
-        why = f"That is a step towards {control.target:.0%}, in case of hot keys or bursts."
-        wish = Decision(min(wish.units, most), f"{wish.reason} {why}")
-    wish = state.safeguards.amend(wish, cautious, units, seen.now)
-    wish = wish.amended(max(wish.units, state.reserved(seen.now)), "A Spark run needs more.")
-    if isinstance(proposal, str) and wish.units == units:
-        return wish
-    undo_to = state.safeguards.throttling.floor_at(seen.now)
-    return restrict(wish, control, units, resizes, seen.now, no_shrink, undo_to=undo_to)
+        proposed = Proposal(safe, f"Paused: its safe size is {safe}.")
+        return restrict(proposed, control, units, resizes, seen.now, no_shrink, paused=True)
+    proposal = _propose(state, log, control, seen)
+    proposed = Proposal(units, proposal) if isinstance(proposal, str) else proposal
+    proposed = after_undoing(proposed, state, seen.now)
+    undo_to = state.floor_at(seen.now)
+    if seen.lag_unknown:
+        why = f"No consumer reports its lag, so it keeps its owner's size, {control.own}."
+        proposed, undo_to = proposed.at_least(control.own, why), max(undo_to, control.own)
+    proposed = proposed.at_least(state.reserved(seen.now), "A Spark run needs more.")
+    if isinstance(proposal, str) and proposed.units == units:
+        return proposed
+    return restrict(proposed, control, units, resizes, seen.now, no_shrink, undo_to=undo_to)
 
 
-def _propose(state: LayerState, ledger: Ledger, control: Control, seen: Observation) -> Decision | str:
-    """The controller's wish, or the reason that it isn't asked."""
+def _propose(state: LayerState, log: ResizeLog, control: Control, seen: Observation) -> Proposal | str:
+    """The controller's proposal, or the reason that it isn't asked."""
     reading = state.reading
-    if seen.samples and _restarting(seen.samples[-1], state.real or ledger, seen):
+    if seen.samples and _restarting(seen.samples[-1], state.real or log, seen):
         return "Held: it is catching up after a restart."
     if reading is None:
         return "Held: CloudWatch has no readings."
@@ -227,10 +243,12 @@ def _propose(state: LayerState, ledger: Ledger, control: Control, seen: Observat
     state.decided_at, state.decided_on = seen.now, reading.at
     if seen.shadow:
         reading = reading._replace(
-            units=ledger.units, saturated=reading.saturated and ledger.units <= reading.units
+            units=log.units, saturated=reading.saturated and log.units <= reading.units
         )
     upstream = _foretold(reading, *seen.upstream) if seen.upstream else None
-    return state.propose(control, Situation(seen.now, ledger.units, ledger.resizes, reading, upstream))
+    situation = Situation(seen.now, log.units, log.resizes, reading, upstream)
+    # A shadow size is never put to the test, so it could never be proven step by step.
+    return propose(state, control, situation, in_steps=not seen.shadow)
 
 
 def _foretold(reading: Reading, fit: Dependency, upstream: Forecaster) -> float | None:

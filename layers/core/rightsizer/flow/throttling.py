@@ -1,13 +1,14 @@
 """What throttling has shown about a stream or table.
 
-A hot key or a burst within a minute throttles a layer that its averages show to be half empty. So
-a higher utilisation is tried in small steps, and a size that throttled isn't tried again soon.
+A hot key or a burst within a minute throttles a layer that its averages show to be half empty, and
+no replay can see that. So a higher utilisation is tried in small steps, and a size that throttled
+isn't tried again soon.
 """
 
 from msgspec import Struct
 
 from rightsizer.flow.control import Reading
-from rightsizer.flow.rations import DAY
+from rightsizer.flow.quotas import DAY
 
 FLOOR_S = 8 * DAY
 STRAY = 0.0005
@@ -32,7 +33,7 @@ class Throttling(Struct):
     undone: tuple[int, int] | None = None
     """The size that throttled and the size to go back to, if a shrink led to the floor."""
 
-    def observe(self, reading: Reading, throttled: float, own: int) -> None:
+    def observe(self, reading: Reading, throttled: float, own: int, over_the_limit: bool) -> None:
         if reading.units != self.units:
             self.units, self.shrunk_from = reading.units, self.units if reading.units < self.units else 0
             self.readings = 0
@@ -46,8 +47,8 @@ class Throttling(Struct):
             return
         if utilisation * (1 - throttled) > _FULL:
             self.proven = 1
-            # It was simply full. Following demand cures that, above the size that its owner gave it.
-            floor = min(self.shrunk_from, own) if reading.units < own else 0
+            # It was simply full, which `max_unserved` allows for up to a point.
+            floor = min(self.shrunk_from, own) if reading.units < own and over_the_limit else 0
         else:
             self.proven = min(self.proven, utilisation / _STEP)
             if self.shrunk_from and not self.floor:

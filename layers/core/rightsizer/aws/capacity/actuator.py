@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 from rightsizer.aws.capacity.cloudwatch import Metric, Series
 from rightsizer.aws.clients import client
 from rightsizer.flow.settings import Layer
-from rightsizer.flow.state import Resource, Sample
+from rightsizer.flow.state import MetricSample, Resource
 
 Metrics = dict[str, Series]
 """By the short names that a service's `metrics` gives them."""
@@ -23,7 +23,7 @@ class Grant(NamedTuple):
 class Actuator(Protocol):
     def metrics(self, layer: Layer) -> dict[str, Metric]: ...
 
-    def samples(self, metrics: Metrics) -> list[Sample]: ...
+    def samples(self, metrics: Metrics) -> list[MetricSample]: ...
 
     def describe(self, layer: Layer, metrics: Metrics) -> Resource: ...
 
@@ -35,8 +35,8 @@ class Actuator(Protocol):
 SEE_AUTOSCALERS = Grant(["application-autoscaling:DescribeScalableTargets"], "*")
 
 
-def cpu_samples(metrics: Metrics) -> list[Sample]:
-    return [Sample(at, percent / 100) for at, percent in sorted(metrics["cpu"].items())]
+def cpu_samples(metrics: Metrics) -> list[MetricSample]:
+    return [MetricSample(at, percent / 100) for at, percent in sorted(metrics["cpu"].items())]
 
 
 def other_autoscaler(resource_id: str, dimension: str) -> str:

@@ -4,9 +4,9 @@ from rightsizer.aws.capacity.actuator import MOST_THROTTLED, SEE_AUTOSCALERS, Gr
 from rightsizer.aws.capacity.cloudwatch import PERIOD_S, Metric
 from rightsizer.aws.clients import client
 from rightsizer.errors import WorkFailed
-from rightsizer.flow.rations import Resize
+from rightsizer.flow.quotas import Resize
 from rightsizer.flow.settings import Layer
-from rightsizer.flow.state import Resource, Sample
+from rightsizer.flow.state import MetricSample, Resource
 
 _KEYS = {"read": "ReadCapacityUnits", "write": "WriteCapacityUnits"}
 
@@ -20,12 +20,12 @@ def metrics(layer: Layer) -> dict[str, Metric]:
     }
 
 
-def samples(metrics: Metrics) -> list[Sample]:
+def samples(metrics: Metrics) -> list[MetricSample]:
     found = []
     for at, used in sorted(metrics["consumed"].items()):
         rejected = metrics["throttled"].get(at, 0)
         offered = (used + min(rejected, MOST_THROTTLED * used)) / PERIOD_S
-        found.append(Sample(at, offered, throttled=rejected / max(used + rejected, 1)))
+        found.append(MetricSample(at, offered, throttled=rejected / max(used + rejected, 1)))
     return found
 
 
@@ -45,7 +45,7 @@ def describe(layer: Layer, metrics: Metrics) -> Resource:
         units=throughput[key],
         untouchable=other_autoscaler(path, f"dynamodb:{scope}:{key}"),
         updating=table["TableStatus"] != "ACTIVE" or target.get("IndexStatus", "ACTIVE") != "ACTIVE",
-        # The service gives only their number and the time of the last, which is all the ration needs.
+        # The service gives only their number and the time of the last, which is all the quota needs.
         decreases=[Resize(last.timestamp(), 1, 0)] * throughput["NumberOfDecreasesToday"] if last else [],
         context={name: throughput[name] for name in _KEYS.values()},
     )

@@ -10,7 +10,8 @@ from rightsizer.flow.state import Resource
 
 samples = cpu_samples
 _METRICS = {
-    "cpu": ("containerCPUUtilization", "Average"),
+    # The busiest task manager, as Managed Flink's own autoscaler reads it. An average would hide skew.
+    "cpu": ("containerCPUUtilization", "Maximum"),
     "checkpoint_ms": ("lastCheckpointDuration", "Maximum"),
     "checkpoint_bytes": ("lastCheckpointSize", "Maximum"),
     "checkpoints_failed": ("numberOfFailedCheckpoints", "Maximum"),

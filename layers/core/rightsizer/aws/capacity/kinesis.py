@@ -4,7 +4,7 @@ from rightsizer.aws.capacity.actuator import MOST_THROTTLED, Grant, Metrics
 from rightsizer.aws.capacity.cloudwatch import PERIOD_S, Metric
 from rightsizer.aws.clients import client
 from rightsizer.flow.settings import Layer
-from rightsizer.flow.state import Resource, Sample
+from rightsizer.flow.state import MetricSample, Resource
 
 # What a shard takes and gives in one period.
 _RECORDS_IN, _BYTES_IN, _BYTES_OUT = 1000 * PERIOD_S, 10**6 * PERIOD_S, 2 * 10**6 * PERIOD_S
@@ -23,14 +23,15 @@ def metrics(layer: Layer) -> dict[str, Metric]:
     }
 
 
-def samples(metrics: Metrics) -> list[Sample]:
+def samples(metrics: Metrics) -> list[MetricSample]:
     found = []
     for at in sorted(metrics["bytes"].keys() & metrics["records"].keys()):
         value = {key: series.get(at, 0) for key, series in metrics.items()}
         accepted = max(value["bytes"] / _BYTES_IN, value["records"] / _RECORDS_IN)
         offered = accepted * (1 + min(value["throttled"] / max(value["records"], 1), MOST_THROTTLED))
         throttled = value["throttled"] / max(value["throttled"] + value["records"], 1)
-        found.append(Sample(at, max(offered, value["read"] / _BYTES_OUT), value["behind"] / 1000, throttled))
+        behind_s = value["behind"] / 1000 if at in metrics["behind"] else None
+        found.append(MetricSample(at, max(offered, value["read"] / _BYTES_OUT), behind_s, throttled))
     return found
 
 

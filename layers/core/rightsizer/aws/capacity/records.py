@@ -1,22 +1,50 @@
 """Flow control's records: each resource's state, each tick's entries, and the fitted dependencies."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from rightsizer.aws.store.table import Record, listed
 from rightsizer.flow.dependencies import Dependency
+from rightsizer.flow.history import DemandHistory
 from rightsizer.flow.settings import Layer
 from rightsizer.flow.state import STEP_S, LayerState
 from rightsizer.flow.steering import Entry
 
 KEPT = timedelta(days=14)
+_MOST_ROWS_IN_STATE = 1800
+"""The state is written every minute and paid for by its size, so older history is written once a day."""
+_ROWS_THAT_MAY_CHANGE = 120
 
 
 def state_record(layer: Layer) -> Record[LayerState]:
-    """Kept by resource, so that renaming a flow or a layer doesn't forget what was spent of a ration."""
+    """Kept by resource, so that renaming a flow or a layer doesn't forget what was spent of a quota."""
     return Record(LayerState, f"resource#{layer.identity}", "state")
+
+
+def history_record(layer: Layer) -> Record[DemandHistory]:
+    """At most 202 KB of readings, so well inside an item's 400 KB."""
+    return Record(DemandHistory, f"resource#{layer.identity}", "demand")
+
+
+def with_whole_history(
+    layer: Layer, stored: LayerState | None, edit: Callable[[LayerState], None]
+) -> LayerState:
+    """Edits a copy that holds all of the layer's history, and returns the state to store."""
+    state = copy.deepcopy(stored) or LayerState()
+    if state.archived_until:
+        recent, state.history = state.history, history_record(layer).read() or DemandHistory()
+        state.history.extend(recent)
+    edit(state)
+    whole = state.history
+    if whole.end_row - max(state.archived_until, whole.first_row) > _MOST_ROWS_IN_STATE:
+        # It is written first, and the two overlap, so a crash or another tick in between loses nothing.
+        history_record(layer).revise(lambda _: whole)
+        state.archived_until = whole.end_row - _ROWS_THAT_MAY_CHANGE
+    state.history = whole.since(state.archived_until)
+    return state
 
 
 def dependencies_record(flow: str) -> Record[list[Dependency]]:

@@ -1,14 +1,15 @@
 """A flow's readings, across its services."""
 
-from datetime import datetime
+from collections import ChainMap
+from datetime import datetime, timedelta
 
 import numpy as np
 
 from rightsizer.aws.capacity import autoscaling, dynamodb, ecs, flink, kinesis
 from rightsizer.aws.capacity.actuator import Actuator, Metrics
-from rightsizer.aws.capacity.cloudwatch import PERIOD_S, read_metrics
+from rightsizer.aws.capacity.cloudwatch import MINUTES_KEPT_S, OLDER_PERIOD_S, PERIOD_S, read_metrics
 from rightsizer.flow.settings import Flow, Layer
-from rightsizer.flow.state import Sample
+from rightsizer.flow.state import MetricSample
 
 ACTUATORS: dict[str, Actuator] = {
     "kinesis": kinesis,
@@ -46,13 +47,17 @@ def read_layers(
     }
 
 
-def read_samples(layer: Layer, now: datetime, seconds: float) -> list[Sample] | None:
-    """None if any of its metrics fails."""
-    wanted = ACTUATORS[layer.service].metrics(layer)
-    found = read_metrics(wanted.values(), now, seconds)
-    if len(found) < len(wanted):
+def read_history(layer: Layer, until: datetime, seconds: float) -> list[MetricSample] | None:
+    """By the minute where CloudWatch still has that. None if any of the layer's metrics fails."""
+    wanted, recent_s = ACTUATORS[layer.service].metrics(layer), min(seconds, MINUTES_KEPT_S)
+    parts = [read_metrics(wanted.values(), until, recent_s)]
+    if seconds > recent_s:
+        older = until - timedelta(seconds=recent_s)
+        parts.append(read_metrics(wanted.values(), older, seconds - recent_s, OLDER_PERIOD_S))
+    if any(len(found) < len(wanted) for found in parts):
         return None
-    return ACTUATORS[layer.service].samples({key: found[each] for key, each in wanted.items()})
+    metrics = {key: dict(ChainMap(*(found[each] for found in parts))) for key, each in wanted.items()}
+    return ACTUATORS[layer.service].samples(metrics)
 
 
 def demand_history(flow: Flow, now: datetime, seconds: float) -> dict[str, np.ndarray]:

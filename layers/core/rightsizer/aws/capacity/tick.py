@@ -1,6 +1,5 @@
 """One tick of a flow: read, decide, store the decision, and only then act on it."""
 
-import copy
 import dataclasses
 import logging
 import math
@@ -15,14 +14,19 @@ from msgspec.structs import replace
 from rightsizer.aws.alerts import alert
 from rightsizer.aws.capacity.actuator import Metrics
 from rightsizer.aws.capacity.cloudwatch import Metric
-from rightsizer.aws.capacity.records import dependencies_record, entry_record, state_record
-from rightsizer.aws.capacity.sensors import ACTUATORS, read_layers, read_samples, resizable
+from rightsizer.aws.capacity.records import (
+    dependencies_record,
+    entry_record,
+    state_record,
+    with_whole_history,
+)
+from rightsizer.aws.capacity.sensors import ACTUATORS, read_history, read_layers, resizable
 from rightsizer.aws.store.controls import Controls, controls_for_flow
 from rightsizer.flow.dependencies import Dependency
 from rightsizer.flow.forecast import Forecaster
 from rightsizer.flow.history import REMEMBERED_S
 from rightsizer.flow.settings import Flow, Layer
-from rightsizer.flow.state import STEP_S, LayerState, Sample
+from rightsizer.flow.state import STEP_S, LayerState, MetricSample
 from rightsizer.flow.steering import LOOK_BACK_S, Entry, Observation, needs_history, steer
 
 _RECALLING_S = 10
@@ -86,15 +90,17 @@ class _Tick:
         seen = self._observe(key)
         entry = None
 
+        def decide(state: LayerState) -> None:
+            nonlocal entry
+            history = self._history(seen.layer, state) if needs_history(state, self.now) else None
+            entry = steer(state, dataclasses.replace(seen, history=history))
+
         def edit(stored: LayerState | None) -> LayerState:
             nonlocal entry
             if stored and stored.ticked_at // STEP_S >= self.now // STEP_S:
                 entry = None
                 return stored
-            state = copy.deepcopy(stored) or LayerState()
-            history = self._history(seen.layer) if needs_history(stored, self.now) else None
-            entry = steer(state, dataclasses.replace(seen, history=history))
-            return state
+            return with_whole_history(seen.layer, stored, decide)
 
         # The conditional write is the claim: of any ticks that overlap, one stores its decision.
         state = state_record(seen.layer).revise(edit)
@@ -120,11 +126,15 @@ class _Tick:
         layer: Layer = self.flow.layers[key]
         if not self.controls.paused:
             layer = layer.tuned(self.controls.tuning.get(key, {}))
-        streams = [
-            self._samples(name) for name, each in self.flow.layers.items() if each.service == "kinesis"
-        ]
-        lags = [[sample.behind_s for sample in samples[-3:]] for samples in streams if samples]
-        worst = max(lags, key=lambda lag: lag[-1], default=[0])
+        streams = {
+            name: self._samples(name) for name, each in self.flow.layers.items() if each.service == "kinesis"
+        }
+        lags = {
+            name: [each.behind_s for each in samples if each.behind_s is not None][-3:]
+            for name, samples in streams.items()
+            if samples
+        }
+        worst = max(filter(None, lags.values()), key=lambda lag: lag[-1], default=[0])
         behind_s = worst[-1] if worst[-1] > self.flow.max_behind else 0
         driver = self.flow.upstream_of(key)
         fit = next((each for each in self.fits if (each.layer, each.driver) == (key, driver)), None)
@@ -139,20 +149,22 @@ class _Tick:
             shadow=(self.controls.mode or self.flow.mode) == "shadow",
             paused=self.controls.paused,
             behind_s=behind_s,
+            lag_unknown=layer.service != "dynamodb" and [] in (lags.get(key), lags.get(driver or "")),
             catching_up=0 < behind_s < worst[0],
             upstream=(fit, self.forecasters[fit.driver]) if fit and fit.driver in self.forecasters else None,
         )
 
-    def _history(self, layer: Layer) -> list[Sample] | None:
+    def _history(self, layer: Layer, state: LayerState) -> list[MetricSample] | None:
         if time.monotonic() > self.recall_until:
             return None
         try:
-            return read_samples(layer, datetime.fromtimestamp(self.now - LOOK_BACK_S, UTC), REMEMBERED_S)
+            missed_s = min(self.now - state.watched_until, REMEMBERED_S)
+            return read_history(layer, datetime.fromtimestamp(self.now - LOOK_BACK_S, UTC), missed_s)
         except (BotoCoreError, ClientError):
             logger.exception("Could not read the history of %s", layer.identity)
             return None
 
-    def _samples(self, key: str) -> list[Sample]:
+    def _samples(self, key: str) -> list[MetricSample]:
         return ACTUATORS[self.flow.layers[key].service].samples(self.metrics[key])
 
     def _record(self, entry: Entry) -> None:
