@@ -11,9 +11,11 @@ from rightsizer.aws.emr.log_settings import container_log_dir
 from rightsizer.aws.emr.runs import ENDED
 from rightsizer.aws.store.controls import all_controls
 from rightsizer.aws.store.jobs import fleet
-from rightsizer_tools.local.emr import upload
+from rightsizer_tools.local.emr import Result, upload
+from rightsizer.spark.job_request import monitoring, with_properties
+from rightsizer.spark.plugin import JAR
 from tests.flow import rig as flows
-from tests.safety_net.rig import with_net
+from tests.safety_net.rig import DOWNLOAD, with_net
 from tests.stack.rig import CLUSTER, MIDNIGHT, fail_calls, heap_replay, no_log, request
 from tests.team.rig import document, observed
 
@@ -136,6 +138,39 @@ def executors_log(stack):
     stack.emr.engine = with_sidecars
 
 
+def odd_rotation(stack):
+    engine = stack.emr.engine
+
+    def rotating(run):
+        pod = f"{container_log_dir(run)}/{CLUSTER}/jobs/{run['id']}/containers/spark-x/spark-x-driver"
+        if "containerLogRotationConfiguration" in monitoring(run):
+            upload(f"{pod}/stderr_20270301_1.gz", b"")
+            upload(f"{pod}/part-one.gz", b"")
+        return engine(run)
+
+    stack.emr.engine = rotating
+
+
+def refusing_jars(printed):
+    def fault(stack):
+        engine, private = stack.emr.engine, deployment.current().private_uri
+        stack.emr.engine = lambda run: (
+            Result(False, 20, submitter=printed.encode()) if private in str(run["jobDriver"]) else engine(run)
+        )
+
+    return fault
+
+
+def unfilled_templates(stack):
+    stack.emr.create_job_template = lambda **_: {"id": "unknown"}
+    stack.emr.delete_job_template = lambda id: {}
+
+
+def stripping_quotes(stack):
+    engine = stack.emr.engine
+    stack.emr.engine = lambda run: engine(with_properties(run, {"spark.rightsizer.smoke": "[{name:executors}]"}))
+
+
 def other_id(stack):
     engine = stack.emr.engine
     stack.emr.engine = lambda run: engine(run | {"id": "other"})
@@ -144,12 +179,16 @@ def other_id(stack):
 @pytest.mark.parametrize(
     ("fault", "failures"),
     [
-        (lambda stack: None, []),
+        (refusing_jars(DOWNLOAD.format(jar=JAR)), []),
         (engine_with(logs={}), ["event log"]),
         (engine_with(stderr=b""), ["stderr"]),
         (engine_with(stdout=b""), ["stdout"]),
         (executors_log, ["sidecars"]),
         (no_events, ["event"]),
+        (odd_rotation, ["rotation"]),
+        (refusing_jars(""), ["refused jar"]),
+        (unfilled_templates, ["job template"]),
+        (stripping_quotes, ["quotes"]),
         (forgetful, ["token reuse"]),
         (other_id, ["application id"]),
         (without("ListJobRuns", "clientToken"), ["token in ListJobRuns"]),
@@ -166,6 +205,7 @@ def test_the_smoke_test_names_just_the_assumption_that_is_wrong(deploy, cli, fau
     assert list(with_status(findings, "failed")) == [f"smoke: {name}" for name in failures]
     stack.timeline.advance(1800)
     assert all(run["state"] in ENDED for run in stack.emr.runs.values())
+    assert stack.emr.templates == {}
     assert not any(controls.described() for controls in all_controls())
     assert proof_record(request()).read() == ("smoke: direct log" in with_status(findings, "ok"))
     assert proof_record(request()).read() == (not {"event log", "launch"} & set(failures))

@@ -38,6 +38,19 @@ def test_a_log_folder_for_each_job_becomes_one_prefix(deploy, cli):
     assert load_config().log_prefixes == ["s3://logs/spark/"]
 
 
+def test_it_finds_the_pod_templates_and_explains_repeatable_tasks(deploy, cli):
+    stack = deploy(no_log())
+    places = {"a": "s3://code/pods/a.yaml", "b": "s3://code/2027-03-01/b.yaml", "c": "s3://KEY:hunter2@code/c.yaml"}
+    for name, uri in places.items():
+        observed(stack, name, more=f"--conf spark.kubernetes.executor.podTemplateFile={uri}")
+    stack.iam.denied.clear()
+    cli("init", "--cluster", CLUSTER)
+    assert load_config().pod_templates == ["s3://code/*/b.yaml", "s3://code/pods/a.yaml"]
+    written = Path("rightsizer.yaml")
+    written.write_text(written.read_text().replace("# repeatable_tasks", "repeatable_tasks"))
+    assert load_config().defaults.repeatable_tasks is True
+
+
 def test_an_idle_cluster_gives_a_valid_file_which_is_never_overwritten(deploy, cli):
     deploy()
     assert cli("init", "--cluster", "My Cluster").exit_code == 2

@@ -1,6 +1,7 @@
 """Whether jobs can load the safety net's plugin and can't replace it, and whether it rescues a run."""
 
 import json
+import uuid
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
@@ -15,11 +16,13 @@ from rightsizer.aws.store.jobs import run_record
 from rightsizer.aws.store.nets import all_platforms
 from rightsizer.execution.net_outcome import fault_of
 from rightsizer.safety_net.wording import why_off
-from rightsizer.spark.job_request import JobRequest
+from rightsizer.spark.job_request import JobRequest, with_properties
+from rightsizer.spark.plugin import JAR, JARS
+from rightsizer.safety_net.faults import may_run_again
+from rightsizer.aws.emr.log_settings import with_logs
+from rightsizer_tools.checks.tiny_run import RECORD_AWAITED, Wait, run_to_end
 from rightsizer_tools.checks.finding import Finding, verdict
 
-Wait = Callable[[Callable[[], object], timedelta], bool]
-_LONGEST_RUN, _LOG_AWAITED = timedelta(minutes=30), timedelta(minutes=5)
 _RESCUE = "smoke: rescue"
 
 
@@ -82,16 +85,30 @@ def rescue_findings(place: JobRequest, wait: Wait) -> Iterator[Finding]:
                 _RESCUE, "failed", f"{function} fails: {reply['errorType']}.", "See the function's log."
             )
         return
-    cluster, run_id = place["virtualClusterId"], client("emr-containers").start_job_run(**reply)["id"]
-    try:
-        wait(lambda: runs.describe(cluster, run_id)["state"] in runs.ENDED, _LONGEST_RUN)
-    finally:
-        if (run := runs.describe(cluster, run_id))["state"] not in runs.ENDED:
-            runs.cancel(run)
+    run = run_to_end(reply, wait)
     # Waiting for its record lets the smoke test clear that away too.
     job = runs.job_of(run)
-    wait(lambda: (stored := run_record(job, run_id).read()) and stored.log_read, _LOG_AWAITED)
-    yield _rescue_verdict(runs.describe(cluster, run_id))
+    wait(lambda: (stored := run_record(job, run["id"]).read()) and stored.log_read, RECORD_AWAITED)
+    yield _rescue_verdict(runs.describe(run["virtualClusterId"], run["id"]))
+
+
+def refused_jar_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:
+    """The jar is in the private bucket, which no job may read, and where there is no such file."""
+    stack, check = deployment.current(), "smoke: refused jar"
+    logs = f"{stack.logs_uri(request['executionRoleArn'])}/{uuid.uuid4().hex}"
+    run = run_to_end(with_logs(with_properties(request, {JARS: f"{stack.private_uri}/{JAR}"}), logs), wait)
+    job = runs.job_of(run)
+    wait(run_record(job, run["id"]).read, RECORD_AWAITED)
+    profile = read_run_logs(run).profile
+    if run["state"] != "FAILED" or profile:
+        yield Finding(check, "unchecked", f"Run {run['id']} was not stopped by a jar that doesn't exist.")
+        return
+    yield verdict(
+        check,
+        wait(lambda: may_run_again(fault_of(run, None, job), rerunnable=False), RECORD_AWAITED),
+        "a run whose jar is refused is known never to have begun, so that it can start again as written.",
+        f"A job that can't fetch the plugin would fail once. See run {run['id']}, or set safety_net: false.",
+    )
 
 
 def _rescue_verdict(run: runs.JobRun) -> Finding:

@@ -1,4 +1,4 @@
-"""Four tiny runs in the user's account, which test what Rightsizer assumes of EMR on EKS."""
+"""Six tiny runs in the user's account, which test what Rightsizer assumes of EMR on EKS."""
 
 import json
 import uuid
@@ -19,15 +19,21 @@ from rightsizer.aws.store.jobs import run_record, summary_record
 from rightsizer.client import Advice, Client
 from rightsizer.errors import WorkFailed
 from rightsizer.eventlog.reader import read_profiles
-from rightsizer.spark.job_request import JobRequest, properties_of
+from rightsizer.spark.job_request import JobRequest, properties_of, release_of
 from rightsizer_tools.checks.direct_log import direct_log_findings
 from rightsizer_tools.checks.finding import Finding, attempted, verdict
-from rightsizer_tools.checks.safety_net import rescue_findings
+from rightsizer_tools.checks.safety_net import refused_jar_findings, rescue_findings
+from rightsizer_tools.checks.job_template import job_template_findings
+from rightsizer_tools.checks.tiny_run import LONGEST_RUN, run_to_end
+from rightsizer.eventlog.layout import output_of
 from rightsizer_tools.control.forgetting import forget
 
 JOB = "rightsizer-smoke-test"
 _POLL_S = 10
-_LONGEST_RUN = timedelta(minutes=30)
+_QUOTED = {"spark.rightsizer.smoke": '[{"name":"executors","minMember":1}]'}
+"""Written as YuniKorn's task groups are, under a key that a profile keeps."""
+_ROTATION = {"rotationSize": "4KB", "maxFilesToKeep": 50}
+_FIRST_TO_ROTATE = (6, 11)
 # The sweep for lost events takes up a run ten minutes after its end. Before that, only its event can.
 _BEFORE_THE_SWEEP = timedelta(minutes=9)
 _TOKEN_TRUSTED = timedelta(minutes=10)
@@ -40,7 +46,7 @@ def tiny_request(cluster: str, role: str, release: str, name: str) -> JobRequest
         "entryPointArguments": ["40"],
         "sparkSubmitParameters": "--conf spark.executor.instances=1 --conf spark.executor.memory=1g",
     }
-    defaults = {"classification": "spark-defaults", "properties": {"spark.executor.memory": "2g"}}
+    defaults = {"classification": "spark-defaults", "properties": {"spark.executor.memory": "2g"} | _QUOTED}
     return {
         "name": name,
         "virtualClusterId": cluster,
@@ -63,7 +69,11 @@ class SmokeTest:
         if controls_for_job(JOB).paused:
             raise WorkFailed("The stack is paused, and would add no logging settings. Resume it first.")
         name, machine = f"{JOB}-{uuid.uuid4().hex[:12]}", deployment.current().state_machine
-        order = {"job": JOB, "request": tiny_request(self.cluster, self.role, self.release, name)}
+        request = tiny_request(self.cluster, self.role, self.release, name)
+        if (release_of(request) or _FIRST_TO_ROTATE) >= _FIRST_TO_ROTATE:
+            watching = {"containerLogRotationConfiguration": _ROTATION}
+            request["configurationOverrides"]["monitoringConfiguration"] = watching
+        order = {"job": JOB, "request": request}
         set_controls("job", JOB, mode="shadow")  # whatever the defaults say, it gets logging and no more
         execution = None
         try:
@@ -76,6 +86,8 @@ class SmokeTest:
             place = tiny_request(self.cluster, self.role, self.release, JOB)
             yield from attempted("smoke: rescue", lambda: rescue_findings(place, self._wait))
             yield from attempted("smoke: direct log", lambda: direct_log_findings(place, self._wait))
+            yield from attempted("smoke: refused jar", lambda: refused_jar_findings(place, self._wait))
+            yield from attempted("smoke: job template", lambda: job_template_findings(place, self._wait))
         finally:
             if execution and describe_execution(execution)["status"] == "RUNNING":
                 client("stepfunctions").stop_execution(executionArn=execution)
@@ -90,19 +102,14 @@ class SmokeTest:
         advice = Client(deployment.current().config.name).advise(request)
         claim = "the stack adds logging settings to a scheduler's request."
         yield verdict("smoke: advice", advice.changed, claim, " ".join(advice.reasons))
-        run_id = client("emr-containers").start_job_run(**advice.request)["id"]
-        try:
-            self._wait(lambda: runs.describe(self.cluster, run_id)["state"] in runs.ENDED, _LONGEST_RUN)
-        finally:
-            if (run := runs.describe(self.cluster, run_id))["state"] not in runs.ENDED:
-                runs.cancel(run)
+        run = run_to_end(advice.request, self._wait)
         if run["state"] not in runs.ENDED:
             fix = "Check that the cluster has room for two small pods."
             yield verdict("smoke: scheduler's run", False, "a tiny job ends within 30 minutes.", fix)
             return
         yield verdict(
             "smoke: event",
-            self._wait(lambda: run_record(JOB, run_id).read(), _BEFORE_THE_SWEEP),
+            self._wait(lambda: run_record(JOB, run["id"]).read(), _BEFORE_THE_SWEEP),
             "EMR's state-change event arrives, and names the run and its cluster.",
             "Runs still end and are recorded, up to 25 minutes late. See the RunChanged rule and function.",
         )
@@ -121,9 +128,9 @@ class SmokeTest:
         )
 
     def _launched_run(self, execution: str, name: str) -> Iterator[Finding]:
-        self._wait(lambda: describe_execution(execution)["status"] != "RUNNING", _LONGEST_RUN)
+        self._wait(lambda: describe_execution(execution)["status"] != "RUNNING", LONGEST_RUN)
         ended = describe_execution(execution)
-        since = clock.now() - 4 * _LONGEST_RUN
+        since = clock.now() - 4 * LONGEST_RUN
         found = [run for run in runs.listed(self.cluster, createdAfter=since) if run.get("name") == name]
         # More than one means that EMR would run the request only as written.
         yield verdict(
@@ -160,6 +167,12 @@ class SmokeTest:
                 "A driver that dies of memory may not be recognised. Check that the role may write there.",
             )
         yield verdict(
+            "smoke: rotation",
+            all(output_of(path) for path in printed if "-driver/" in path),
+            "the parts of a rotated log are named as in stderr_20270301_1.gz.",
+            "Under containerLogRotationConfiguration, a driver's failure may have an unknown cause.",
+        )
+        yield verdict(
             "smoke: sidecars",
             not any("-exec-" in path for path in printed),
             "executor.logging=DISABLED keeps the logging sidecar off executors.",
@@ -185,6 +198,12 @@ class SmokeTest:
             profile.properties.get("spark.executor.memory") in ("1g", "1024m"),
             "--conf in the job's parameters beats spark-defaults.",
             "Sizes would not take effect. Stay in shadow mode.",
+        )
+        yield verdict(
+            "smoke: quotes",
+            _QUOTED.items() <= profile.properties.items(),
+            "JSON in spark-defaults reaches Spark as it was written.",
+            "YuniKorn would get broken task groups. Keep jobs with a gang in shadow mode.",
         )
         yield verdict(
             "smoke: memory metrics",

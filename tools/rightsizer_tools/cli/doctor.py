@@ -19,7 +19,7 @@ from rightsizer_tools.terminal import err, json_option, print_json
 
 
 @click.command()
-@click.option("--smoke", is_flag=True, help="Also run three tiny jobs, to test what is assumed of AWS.")
+@click.option("--smoke", is_flag=True, help="Also run six tiny jobs, to test what is assumed of AWS.")
 @click.option("--cluster", help="For --smoke. By default, the first of virtual_clusters.")
 @click.option("--role", help="For --smoke: an ARN. By default, the first of execution_roles.")
 @click.option("--release", default="emr-7.13.0-latest", show_default=True, help="For --smoke.")
@@ -36,7 +36,7 @@ def command(
             cluster = _choose(cluster, config.virtual_clusters, "virtual_clusters")
             role = _choose(role, config.execution_roles, "execution_roles")
             checks.append(SmokeTest(cluster, role, release, sleep).findings())
-            err.print("The smoke test starts four one-executor jobs, and takes about 20 minutes.")
+            err.print("The smoke test starts six one-executor jobs, and takes about 25 minutes.")
         for check in checks:
             for finding in check:
                 findings.append(finding)
