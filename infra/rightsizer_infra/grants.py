@@ -9,8 +9,8 @@ from typing import Any
 import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
 
-from rightsizer.aws.emr.baseline import code_uris
 from rightsizer.aws.emr.log_settings import container_log_dir, event_log_dir
+from rightsizer.aws.emr.traits import code_uris
 from rightsizer.aws.s3.objects import split
 from rightsizer.aws.store.digest_key import KEY_PATH
 from rightsizer.aws.store.table import INDEX

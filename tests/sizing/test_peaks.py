@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
+from rightsizer.aws.emr.parsing import parse
 from rightsizer.aws.emr.traits import with_traits
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Run, RunContext
@@ -68,7 +69,7 @@ def traits_of(*arguments, jar="1", key=b"key", **properties):
         "sparkSubmitParameters": parameters,
     }
     request = {"jobDriver": {"sparkSubmitJobDriver": driver}}
-    context = with_traits(RunContext(logical_date=on(1, 1)), request, lambda _: jar, key)
+    context = with_traits(RunContext(logical_date=on(1, 1)), parse(request), lambda _: jar, key)
     return {"traits": context.traits, "date_range_days": context.date_range_days}
 
 

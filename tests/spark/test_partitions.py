@@ -9,6 +9,8 @@ import pytest
 from msgspec import structs
 
 from rightsizer.aws.emr.baseline import baseline_of
+from rightsizer.aws.emr.parsing import parse
+from rightsizer.aws.emr.traits import request_digest
 from rightsizer.eventlog.environment import settings_digest
 from rightsizer.eventlog.files import File
 from rightsizer.eventlog.reader import read_profiles
@@ -25,7 +27,7 @@ EIGHT_CORES = request(more="--num-executors 4")
 
 
 def on_one_executor(own):
-    baseline = baseline_of(own, str)
+    baseline = baseline_of(parse(own))
     asked = size_of(baseline)
     return conf_for(structs.replace(asked, executors=1), baseline, asked)
 
@@ -52,7 +54,7 @@ def test_only_counts_that_follow_the_cores_are_held_and_that_is_no_edit(own, wri
     assert counts_in(conf) == dict.fromkeys(written, "8")
     sized = with_properties(asked, conf)
     assert requested(properties_of(sized)) == properties_of(asked)
-    assert baseline_of(sized, str).code == baseline_of(asked, str).code
+    assert request_digest(parse(sized), str, b"key") == request_digest(parse(asked), str, b"key")
     assert settings_digest(properties_of(sized), "3.5") == settings_digest(properties_of(asked), "3.5")
 
 

@@ -43,6 +43,7 @@ def config(**orders):
             "virtual_clusters": [CLUSTER],
             "execution_roles": [ROLE],
             "log_prefixes": ["s3://own-logs/spark/"],
+            "pod_templates": ["s3://code/pods/*.yaml"],
             "profile_prefix": "s3://own-profiles/spark/",
             "jobs": {"orders": job, "measured": {"inputs": ["s3://lake/orders/"]}},
         }

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rightsizer.aws.emr.baseline import baseline_of
 from rightsizer.aws.emr.log_settings import event_log_dir, with_logs
+from rightsizer.aws.emr.parsing import parse
+from rightsizer.aws.emr.traits import request_digest
 from rightsizer.spark.job_request import driver_of, monitoring, properties_of, with_properties
 from tests.stack.rig import request
 
@@ -87,4 +88,4 @@ def test_logging_keeps_the_persistent_ui_and_the_users_own_destinations():
 )
 def test_only_what_can_change_a_jobs_needs_counts_as_new_code(changed, same):
     own = request(more="--conf spark.day=2026-12-31")
-    assert (baseline_of(own, str).code == baseline_of(changed, str).code) == same
+    assert (request_digest(parse(own), str, b"key") == request_digest(parse(changed), str, b"key")) == same

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import zlib
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +13,7 @@ from rightsizer.aws.clients import client
 from rightsizer.aws.s3.objects import files_under
 from rightsizer.client import Client
 from rightsizer_tools.local.calls import refuse
-from tests.stack.rig import HOUR, failure_replay, heap_replay, no_log, request
+from tests.stack.rig import HOUR, failure_replay, heap_replay, local_stack, no_log, request
 
 SECRET = "hunter2-s3cr3t"
 
@@ -104,3 +105,18 @@ def test_nothing_that_emr_says_is_kept(deploy, caplog, password, refused):
 def bodies():
     items = client("dynamodb").scan(TableName=deployment.current().table)["Items"]
     return b" ".join(zlib.decompress(item["body"]["B"]) for item in items if "body" in item).decode()
+
+
+def test_no_stored_digest_that_follows_a_password_is_the_same_under_two_keys():
+    def digests(password):
+        own = request(more=f"--conf spark.sql.pin={password}")
+        own["jobDriver"]["sparkSubmitJobDriver"]["entryPointArguments"] = ["--password", password]
+        with local_stack(request=own) as stack:
+            stack.run({"job": "orders", "trigger": "same"})
+            profiles = files_under(f"{deployment.current().data_uri}/profiles/")
+            kept = bodies() + "".join(gzip.decompress(file.open().read()).decode() for file in profiles)
+        assert "settings_digest" in kept
+        return set(re.findall(r"\b[0-9a-f]{8,64}\b", kept))
+
+    one, two, other = digests("4711"), digests("4711"), digests("4712")
+    assert one - other and (one & two) - other == set()

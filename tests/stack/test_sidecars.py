@@ -1,10 +1,13 @@
 import pytest
 from msgspec import json
+from msgspec.structs import replace
 
 from rightsizer.aws.emr.baseline import baseline_of
 from rightsizer.aws.emr.log_settings import with_logs
+from rightsizer.aws.emr.parsing import parse
+from rightsizer.aws.emr.traits import request_digest
 from rightsizer.spark.job_request import classification
-from rightsizer.spark.size import Request, pod_mib, size_of
+from rightsizer.spark.size import Request, code_differs, pod_mib, size_of
 from tests.stack.rig import request
 
 S3 = {"s3MonitoringConfiguration": {"logUri": "s3://mine/"}}
@@ -21,7 +24,7 @@ def monitored(monitoring, settings=None):
 
 
 def pods(request):
-    baseline = baseline_of(request, str)
+    baseline = baseline_of(parse(request))
     return [pod_mib(size_of(baseline), baseline, role) for role in ("driver", "executor")]
 
 
@@ -55,5 +58,10 @@ def test_a_request_stored_by_the_first_release_is_not_taken_for_edited():
         "python":true,"code":"8b71c56730879696"}""",
         type=Request,
     )
-    now = baseline_of(own, str)
-    assert (now.properties, now.code) == (stored.properties, stored.code)
+    now = baseline_of(parse(own))
+    now = replace(now, code=request_digest(parse(own), str, b"key"))
+    assert now.properties == stored.properties
+    assert not code_differs(now, stored)
+    assert code_differs(
+        now, replace(now, code=request_digest(parse(request(more="--conf a=b")), str, b"key"))
+    )

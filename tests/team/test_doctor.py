@@ -11,9 +11,9 @@ from rightsizer.aws.emr.log_settings import container_log_dir
 from rightsizer.aws.emr.runs import ENDED
 from rightsizer.aws.store.controls import all_controls
 from rightsizer.aws.store.jobs import fleet
-from rightsizer_tools.local.emr import Result, upload
 from rightsizer.spark.job_request import monitoring, with_properties
 from rightsizer.spark.plugin import JAR
+from rightsizer_tools.local.emr import Result, upload
 from tests.flow import rig as flows
 from tests.safety_net.rig import DOWNLOAD, with_net
 from tests.stack.rig import CLUSTER, MIDNIGHT, fail_calls, heap_replay, no_log, request
@@ -132,7 +132,8 @@ def executors_log(stack):
 
     def with_sidecars(run):
         pods = f"{container_log_dir(run)}/{CLUSTER}/jobs/{run['id']}/containers/spark-{run['id']}"
-        upload(f"{pods}/pythonpi-1a2b-exec-1/stderr.gz", b"")
+        if container_log_dir(run):
+            upload(f"{pods}/pythonpi-1a2b-exec-1/stderr.gz", b"")
         return engine(run)
 
     stack.emr.engine = with_sidecars
@@ -162,13 +163,22 @@ def refusing_jars(printed):
 
 
 def unfilled_templates(stack):
-    stack.emr.create_job_template = lambda **_: {"id": "unknown"}
-    stack.emr.delete_job_template = lambda id: {}
+    engine = stack.emr.engine
+
+    def forgetting(run):
+        result = engine(run)
+        if "configurationOverrides" not in run:
+            del run["jobDriver"]
+        return result
+
+    stack.emr.engine = forgetting
 
 
 def stripping_quotes(stack):
     engine = stack.emr.engine
-    stack.emr.engine = lambda run: engine(with_properties(run, {"spark.rightsizer.smoke": "[{name:executors}]"}))
+    stack.emr.engine = lambda run: engine(
+        with_properties(run, {"spark.rightsizer.smoke": "[{name:executors}]"})
+    )
 
 
 def other_id(stack):

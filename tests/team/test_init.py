@@ -40,7 +40,11 @@ def test_a_log_folder_for_each_job_becomes_one_prefix(deploy, cli):
 
 def test_it_finds_the_pod_templates_and_explains_repeatable_tasks(deploy, cli):
     stack = deploy(no_log())
-    places = {"a": "s3://code/pods/a.yaml", "b": "s3://code/2027-03-01/b.yaml", "c": "s3://KEY:hunter2@code/c.yaml"}
+    places = {
+        "a": "s3://code/pods/a.yaml",
+        "b": "s3://code/2027-03-01/b.yaml",
+        "c": "s3://KEY:hunter2@code/c.yaml",
+    }
     for name, uri in places.items():
         observed(stack, name, more=f"--conf spark.kubernetes.executor.podTemplateFile={uri}")
     stack.iam.denied.clear()

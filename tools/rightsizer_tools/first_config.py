@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from rightsizer.aws.clients import client
 from rightsizer.aws.emr import runs
-from rightsizer.aws.emr.baseline import code_uris
 from rightsizer.aws.emr.log_settings import container_log_dir, event_log_dir
+from rightsizer.aws.emr.traits import code_uris
 from rightsizer.aws.s3.objects import split
 from rightsizer.config.loading import MAX_JOBS
 from rightsizer.config.model import Bucket, JobName, Prefix, Role

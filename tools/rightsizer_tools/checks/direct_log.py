@@ -1,11 +1,9 @@
 """The smoke test's run with the persistent UI off. What it shows decides how such jobs get their logs."""
 
 import uuid
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+from collections.abc import Iterator
 
 from rightsizer.aws import deployment
-from rightsizer.aws.clients import client
 from rightsizer.aws.emr import runs
 from rightsizer.aws.emr.direct_logs import proof_record, with_direct_log
 from rightsizer.aws.emr.log_settings import with_logs

@@ -2,26 +2,26 @@
 
 import json
 import uuid
-from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from rightsizer.agent.delivery import jar_uri
 from rightsizer.aws import deployment
 from rightsizer.aws.clients import client
 from rightsizer.aws.emr import runs
+from rightsizer.aws.emr.log_settings import with_logs
 from rightsizer.aws.emr.run_logs import read_run_logs
 from rightsizer.aws.s3.objects import split
 from rightsizer.aws.store.jobs import run_record
 from rightsizer.aws.store.nets import all_platforms
 from rightsizer.execution.net_outcome import fault_of
+from rightsizer.safety_net.faults import may_run_again
 from rightsizer.safety_net.wording import why_off
 from rightsizer.spark.job_request import JobRequest, with_properties
 from rightsizer.spark.plugin import JAR, JARS
-from rightsizer.safety_net.faults import may_run_again
-from rightsizer.aws.emr.log_settings import with_logs
-from rightsizer_tools.checks.tiny_run import RECORD_AWAITED, Wait, run_to_end
 from rightsizer_tools.checks.finding import Finding, verdict
+from rightsizer_tools.checks.tiny_run import RECORD_AWAITED, Wait, run_to_end
 
 _RESCUE = "smoke: rescue"
 

@@ -18,14 +18,14 @@ from rightsizer.aws.store.controls import controls_for_job, set_controls
 from rightsizer.aws.store.jobs import run_record, summary_record
 from rightsizer.client import Advice, Client
 from rightsizer.errors import WorkFailed
+from rightsizer.eventlog.layout import output_of
 from rightsizer.eventlog.reader import read_profiles
 from rightsizer.spark.job_request import JobRequest, properties_of, release_of
 from rightsizer_tools.checks.direct_log import direct_log_findings
 from rightsizer_tools.checks.finding import Finding, attempted, verdict
-from rightsizer_tools.checks.safety_net import refused_jar_findings, rescue_findings
 from rightsizer_tools.checks.job_template import job_template_findings
+from rightsizer_tools.checks.safety_net import refused_jar_findings, rescue_findings
 from rightsizer_tools.checks.tiny_run import LONGEST_RUN, run_to_end
-from rightsizer.eventlog.layout import output_of
 from rightsizer_tools.control.forgetting import forget
 
 JOB = "rightsizer-smoke-test"

@@ -20,6 +20,7 @@ from rightsizer.sizing.evidence.evidence import evidence_for
 from rightsizer.sizing.limits.request import left_alone
 from rightsizer_tools.checks.finding import Finding, attempted, some
 from rightsizer_tools.checks.safety_net import platform_findings
+from rightsizer_tools.checks.templates import template_findings
 
 # Longer than the sweep for lost events takes.
 _RECORDED_WITHIN = timedelta(minutes=30)
@@ -41,6 +42,7 @@ def stack_findings(config: Config, now: datetime) -> Iterator[Finding]:
     yield from attempted("advice", partial(_advice, config))
     yield from attempted("runs", partial(_runs, config, now))
     yield from _logs(summaries)
+    yield from template_findings(summaries)
     yield from platform_findings(now)
     yield from _rivals(summaries, config)
     for name, flow in config.flows.items():

@@ -15,6 +15,7 @@ from rightsizer.execution.next_run import in_words
 from rightsizer.safety_net.records import Net
 from rightsizer.spark.size import describe, size_of
 from rightsizer_tools.checks.finding import some
+from rightsizer_tools.checks.templates import template_findings
 from rightsizer_tools.cli.control_output import say, team_option
 from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.control.names import chosen
@@ -58,6 +59,8 @@ def command(pattern: str | None, team: str | None, ready: bool, target: Target, 
         return
     _print_jobs(members)
     _print_by_reason({name: net.reason for name, net in nets.items()})
+    for finding in template_findings(member.summary for member in members if member.summary):
+        say(f"{finding.detail} {finding.fix}")
     _print_more_saving(members)
     whole_fleet = pattern is None and team is None
     idle = [key for key in config.patterns if not any(fnmatchcase(name, key) for name in nets)]
@@ -110,7 +113,7 @@ def _figures(member: Member) -> tuple[object, ...]:
     if not summary:
         return (mode, 0, NONE, NONE, NONE, NONE)
     totals, latest = summary.totals, summary.latest
-    size, result = describe(latest.run.size), result_of(latest)
+    size, result = describe(latest.run.size) if latest.run.size_known else "unknown", result_of(latest)
     return (mode, totals.runs, size, result, dollars(totals.cost), dollars(totals.saving))
 
 

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from rightsizer.aws import deployment
 from rightsizer.aws.emr import runs
+from rightsizer.aws.emr.traits import with_keyed_digest
+from rightsizer.aws.store.digest_key import digest_key
 from rightsizer.aws.store.jobs import StoredRun, history_of, run_record
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
@@ -44,18 +46,19 @@ def load_runs(found: Sequence[runs.JobRun], now: datetime) -> Iterator[Loaded]:
 def load_logs(profiles: Sequence[RunProfile], job: str | None, now: datetime) -> Iterator[Loaded]:
     """`job` names the job of them all, where the applications' names don't."""
     config = deployment.current().config
-    for profile in profiles:
-        name = job or job_key(profile.app_name or "")
-        if not (name and profile.app_id and profile.started_at):
+    for read in profiles:
+        name = job or job_key(read.app_name or "")
+        if not (name and read.app_id and read.started_at):
             continue
         # On EMR the application's id is the run's, so both ways of loading a run meet in one record.
-        run_id = profile.app_id.removeprefix("spark-") + (f"_{profile.attempt}" if profile.attempt else "")
+        run_id = read.app_id.removeprefix("spark-") + (f"_{read.attempt}" if read.attempt else "")
         known = run_record(name, run_id).read()
-        is_new = not known or known.forgotten or profile.complete > known.log_read
+        is_new = not known or known.forgotten or read.complete > known.log_read
         if is_new:
+            profile = with_keyed_digest(read, digest_key())
             policy = config.policy_for(name, observed=True)
             before = [
-                run for run in history_of(name) if run.started_at < profile.started_at and run.id != run_id
+                run for run in history_of(name) if run.started_at < read.started_at and run.id != run_id
             ]
             if known and not known.forgotten:
                 stored = replace(known, run=_with_log(known, profile, policy, before))

@@ -5,6 +5,7 @@ import uuid
 from rightsizer.agent.delivery import packaged, publish
 from rightsizer.aws import deployment
 from rightsizer.aws.emr.log_settings import with_logs
+from rightsizer.aws.emr.parsing import parse
 from rightsizer.config.request_checks import limit_mistakes
 from rightsizer.errors import BadInput
 from rightsizer.execution.net import platform_for
@@ -24,7 +25,7 @@ def drill(place: JobRequest) -> JobRequest:
     script = publish("rightsizer_drill.py", packaged("drill.py"))
     driver = {"sparkSubmitJobDriver": {"entryPoint": script, "sparkSubmitParameters": _SMALL}}
     request = place | {"jobDriver": driver}
-    if obstacle := platform_for(request, look_up=True).obstacle:
+    if obstacle := platform_for(parse(request), look_up=True).obstacle:
         raise BadInput(obstacle)
     request = with_plugin(request, publish(JAR, packaged(JAR)), _FALLBACK | sign_properties())
     return with_logs(

@@ -19,6 +19,7 @@ from rightsizer.safety_net.signs import sign_properties
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.spark.job_request import JobRequest, driver_of
+from rightsizer.spark.parsed import Parsed
 from rightsizer.spark.plugin import JAR
 from rightsizer.spark.stated import Stated
 
@@ -30,7 +31,7 @@ _LONGEST_PARAMETERS = 100_000
 
 def net_for(
     job: str,
-    request: JobRequest,
+    parsed: Parsed,
     stated: Stated,
     history: Sequence[Run],
     policy: Policy,
@@ -41,7 +42,7 @@ def net_for(
     """All that can fail is done here, before the size is decided, so that no size relies on a net in vain."""
     try:
         platform = platform_for(
-            request, look_up=policy.safety_net and policy.mode != "off" and not context.paused
+            parsed, look_up=policy.safety_net and policy.mode != "off" and not context.paused
         )
         known = _known(job, platform, history)
         state = platform_record(platform.key).read()
@@ -68,11 +69,11 @@ def net_for(
 
 
 def net_in_hindsight(
-    job: str, request: JobRequest, stated: Stated, history: Sequence[Run], policy: Policy, context: RunContext
+    job: str, parsed: Parsed, stated: Stated, history: Sequence[Run], policy: Policy, context: RunContext
 ) -> Net:
     """For a run that others started. `policy` is in shadow mode."""
     try:
-        platform = platform_for(request, look_up=policy.safety_net)
+        platform = platform_for(parsed, look_up=policy.safety_net)
         net = readiness(
             _known(job, platform, history),
             platform_record(platform.key).read(),
@@ -97,10 +98,10 @@ def with_net(request: JobRequest, net: Net, decision: Decision) -> JobRequest:
     return with_plugin(request, jar_uri(), settings)
 
 
-def platform_for(request: JobRequest, *, look_up: bool) -> Platform:
+def platform_for(parsed: Parsed, *, look_up: bool) -> Platform:
     """`look_up` also asks about the cluster."""
-    config, cluster = deployment.current().config, request["virtualClusterId"]
-    platform = platform_of(request, digest_of(packaged(JAR)), config.execution_roles)
+    config, cluster = deployment.current().config, parsed.request["virtualClusterId"]
+    platform = platform_of(parsed, digest_of(packaged(JAR)), config.execution_roles)
     if platform.obstacle or not look_up:
         return platform
     if cluster not in config.virtual_clusters:
@@ -110,7 +111,7 @@ def platform_for(request: JobRequest, *, look_up: bool) -> Platform:
     if has_lake_formation(cluster):
         why = "its cluster's security configuration switches on Lake Formation, which blocks extra jars"
         return replace(platform, obstacle=why)
-    parameters, key = driver_of(with_plugin(request, jar_uri(), sign_properties()))
+    parameters, key = driver_of(with_plugin(parsed.request, jar_uri(), sign_properties()))
     if len(parameters[key]) > _LONGEST_PARAMETERS:
         return replace(platform, obstacle="its parameters are too long for EMR to take the plugin's as well")
     return platform

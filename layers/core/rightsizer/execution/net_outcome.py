@@ -31,11 +31,10 @@ COULD_NOT_START = "It could not start with the safety net's plugin"
 
 
 def with_net_outcome(
-    stored: StoredRun, planned: Net, profile: RunProfile | None, run: runs.JobRun | None = None
+    stored: StoredRun, net: Net, profile: RunProfile | None, run: runs.JobRun | None = None
 ) -> StoredRun:
     """`run` is None for one that is known only by its log."""
     job, summary = stored.job, stored.run
-    net = replace(planned, fault=fault_of(run, profile, job)) if run and planned.carried else planned
     seen = net_run(summary.id, summary.started_at, summary.outcome == "succeeded", net, profile)
     known = net_record(job).revise(
         lambda known: job_after(

@@ -10,12 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rightsizer.aws import deployment
-from rightsizer.aws.emr.baseline import baseline_of
+from rightsizer.aws.emr.baseline import baseline_of, size_properties
+from rightsizer.aws.emr.parsing import parse
 from rightsizer.aws.store.controls import controls_for_job
 from rightsizer.aws.store.jobs import JobSummary, Outlook, history_of, summary_record
 from rightsizer.aws.store.nets import net_record, platform_record
 from rightsizer.aws.store.policies import policy_given
-from rightsizer.config.logical_date import render
+from rightsizer.config.logical_date import render, with_dates_unfilled
 from rightsizer.config.model import Config
 from rightsizer.execution.net import relying_on
 from rightsizer.money import dollars
@@ -28,7 +29,7 @@ from rightsizer.sizing.more_saving import more_saving
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, MoreSaving, Run, RunContext
 from rightsizer.spark.dimensions import Size
-from rightsizer.spark.job_request import JobRequest
+from rightsizer.spark.job_request import JobRequest, properties_of
 from rightsizer.spark.size import Request, size_of
 
 DAYS_A_MONTH = 30
@@ -77,8 +78,17 @@ class Coming:
         last = regular_runs(history)[-1] if history else last
         if not self.written:
             return last.request if last else None
-        written = baseline_of(render(self.written, now), lambda _: None, history)
-        return replace(last.request, properties=written.properties) if last else written
+        if not last:
+            return baseline_of(parse(render(self.written, now)), history)
+        sizes = self._written_sizes()
+        return last.request if sizes is None else replace(last.request, properties=sizes)
+
+    def _written_sizes(self) -> dict[str, str] | None:
+        """None where a job template or a file has them, which the last run shows as well."""
+        if not self.written or "jobTemplateId" in self.written:
+            return None
+        properties = properties_of(with_dates_unfilled(self.written))
+        return None if "--properties-file" in properties else size_properties(properties)
 
     def outlook(self, history: list[Run], now: datetime, last: Run | None = None) -> Outlook:
         """With sizing switched on."""
@@ -104,7 +114,7 @@ class Coming:
         return self.outlook(history_of(summary.job), now, summary.latest.run)
 
     def _digest(self, net: Net) -> str:
-        sizes = self.written and baseline_of(self.written, lambda _: None).properties
+        sizes = self._written_sizes()
         facts = msgspec.json.encode(
             [self.policy.model_dump_json(exclude={"mode"}), net.can_restore, net.can_rescue, sizes]
         )
@@ -142,8 +152,7 @@ def next_run(job: str, last: Run, now: datetime) -> NextRun:
         return NextRun(asked, [f"Sizing is {state}, so the request runs as written."], False, more, words)
     if decision is None:
         return NextRun(asked, ["Sizing fails for this job, so the request runs as written."], True)
-    follows = "streaming" not in decision.codes
-    return NextRun(decision.size if follows else asked, decision.reasons, True, more, words)
+    return NextRun(decision.size if decision.applied else asked, decision.reasons, True, more, words)
 
 
 def in_words(more: MoreSaving | None, runs_a_day: float) -> str | None:

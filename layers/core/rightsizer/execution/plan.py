@@ -12,10 +12,11 @@ from rightsizer.agent.attach import with_agent
 from rightsizer.aws import deployment
 from rightsizer.aws.capacity.spark import reserve_flow_capacity
 from rightsizer.aws.clients import error_code
-from rightsizer.aws.emr.baseline import baseline_of, code_uris
+from rightsizer.aws.emr.baseline import baseline_of
 from rightsizer.aws.emr.direct_logs import with_direct_log_if_proven
 from rightsizer.aws.emr.log_settings import with_logs
-from rightsizer.aws.emr.traits import with_traits
+from rightsizer.aws.emr.parsing import parse
+from rightsizer.aws.emr.traits import code_uris, request_digest, with_traits
 from rightsizer.aws.s3.code import code_version
 from rightsizer.aws.s3.inputs import input_bytes
 from rightsizer.aws.store.attempts import Plan, attempt_record
@@ -31,10 +32,12 @@ from rightsizer.config.model import Job
 from rightsizer.errors import BadInput
 from rightsizer.execution.net import net_for, relying_on, with_net
 from rightsizer.execution.next_run import in_turn
+from rightsizer.execution.template_run import through_template
 from rightsizer.execution.ticket import Ticket
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.records import Input, Run, RunContext
-from rightsizer.spark.job_request import JobRequest, hidden_settings, with_properties
+from rightsizer.spark.job_request import JobRequest, with_properties
+from rightsizer.spark.yunikorn import gang_in, with_gang_for
 
 _RECENT = 100
 
@@ -56,18 +59,18 @@ def plan(ticket: Ticket, now: datetime) -> None:
 def sized_request(
     job: str, request: JobRequest, context: RunContext, token: str, now: datetime, *, observed: bool = False
 ) -> tuple[JobRequest, Plan]:
-    stack = deployment.current()
-    if hidden := hidden_settings(request):
+    stack, parsed = deployment.current(), parse(request)
+    if hidden := parsed.hidden_by:
         return request, Plan(context=context, notes=[f"It runs as written, because {hidden} hides its size."])
     controls = controls_for_job(job)
     policy = controls.over(configured_policy(job, stack.config, observed=observed))
     version_of = cache(code_version)
     history = history_of(job)
-    baseline = baseline_of(request, version_of, history)
-    context = with_traits(replace(context, paused=controls.paused), request, version_of, digest_key())
+    baseline = replace(baseline_of(parsed, history), code=request_digest(parsed, version_of, digest_key()))
+    context = with_traits(replace(context, paused=controls.paused), parsed, version_of, digest_key())
     if controls.paused or policy.mode == "off":
         decision = decide(baseline, history, policy, context, now)
-        net = net_for(job, request, baseline.stated, history, policy, context, token, now)
+        net = net_for(job, parsed, baseline.stated, history, policy, context, token, now)
         return request, Plan(request=baseline, context=context, decision=decision, net=net)
 
     if failed := _failed_with_no_log(job, history, now):
@@ -79,16 +82,25 @@ def sized_request(
     measured, unmeasured = _input_of(stack.config.job(job), context, flow.input_bytes)
     context = replace(context, input=measured, executor_budget=flow.executor_budget)
     notes = [*flow.notes, *filter(None, [unmeasured])]
-    if any(version_of(uri) is None for uri in code_uris(request)):
+    notes += [
+        f"The pod template {uri} is unread, since {why}." for uri, why in parsed.unread_templates.items()
+    ]
+    if any(version_of(uri) is None for uri in code_uris(parsed.request)):
         notes.append("A new release of its code would go unnoticed. Add the code's bucket to code_buckets.")
-    net = net_for(job, request, baseline.stated, history, policy, context, token, now)
+    net = net_for(job, parsed, baseline.stated, history, policy, context, token, now)
     context = in_turn(relying_on(net, context), job, history)
     decision = decide(baseline, history, policy, context, now)
     if decision.applied and decision.probe and not take_probe(job, token, now):
         context = replace(context, probe_in_flight=True)
         decision = decide(baseline, history, policy, context, now)
 
-    submitted = with_properties(request, decision.conf if decision.applied else {})
+    planned = Plan(request=baseline, context=context, decision=decision, net=net, notes=notes)
+    if parsed.job_template:
+        return through_template(parsed, planned, history)
+    submitted = request
+    if decision.applied:
+        gang = gang_in(parsed.properties, parsed.pod_templates)
+        submitted = with_gang_for(with_properties(request, decision.conf), gang, decision.size.executors)
     submitted = with_net(submitted, net, decision)
     folder = hashlib.sha256(token.encode()).hexdigest()[:24]
     logs = f"{stack.logs_uri(request['executionRoleArn'])}/{folder}"
@@ -99,15 +111,7 @@ def sized_request(
     if policy.shaping and policy.mode == "apply" and context.regular and not decision.control:
         submitted, shaped, reason = with_agent(job, submitted, policy)
         notes.append(reason)
-    return submitted, Plan(
-        request=baseline,
-        context=context,
-        decision=decision,
-        changed=submitted != request,
-        shaped=shaped,
-        net=net,
-        notes=notes,
-    )
+    return submitted, replace(planned, changed=submitted != request, shaped=shaped, notes=notes)
 
 
 def _failed_with_no_log(job: str, history: list[Run], now: datetime) -> str | None:

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from rightsizer.aws import deployment
 from rightsizer.aws.emr import runs
 from rightsizer.aws.emr.baseline import baseline_of
+from rightsizer.aws.emr.parsing import parse
 from rightsizer.aws.emr.run_logs import RunLogs, read_run_logs, where_logs_are
-from rightsizer.aws.emr.traits import with_traits
+from rightsizer.aws.emr.traits import request_digest, with_keyed_digest, with_traits
 from rightsizer.aws.s3.code import code_version
 from rightsizer.aws.store.attempts import Attempt, Plan, attempt_with
 from rightsizer.aws.store.controls import controls_for_job
@@ -25,7 +26,7 @@ from rightsizer.errors import BadInput
 from rightsizer.eventlog.profile import Outcome, RunProfile
 from rightsizer.execution.findings import findings_in
 from rightsizer.execution.net import net_in_hindsight, relying_on
-from rightsizer.execution.net_outcome import with_net_outcome
+from rightsizer.execution.net_outcome import fault_of, with_net_outcome
 from rightsizer.execution.next_run import Coming, advice
 from rightsizer.safety_net.request import carries_plugin
 from rightsizer.savings.itemised import itemise
@@ -40,9 +41,11 @@ from rightsizer.sizing.summary import summarise
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.diagnosis import cause_in_state_details
 from rightsizer.spark.job_request import properties_of
+from rightsizer.spark.parsed import Parsed
 from rightsizer.spark.partitions import own_partitioning
 from rightsizer.spark.shaping import without_agent
 from rightsizer.spark.size import Request, size_of
+from rightsizer.spark.stated import Stated
 
 _LOG_AWAITED = timedelta(hours=1)
 _OUTCOMES: dict[str, Outcome] = {"COMPLETED": "succeeded", "FAILED": "failed", "CANCELLED": "unknown"}
@@ -98,11 +101,13 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
     plan = (
         attempt.plan if attempt and _followed(attempt.plan, run) else _in_hindsight(job, run, before, policy)
     )
-    request = plan.request or _request_of(run)
-    if logs.profile:
-        request = replace(request, partitioning=own_partitioning(logs.profile.properties))
+    request, profile = plan.request or _request_of(parse(run)), logs.profile
+    if profile:
+        profile = with_keyed_digest(profile, digest_key())
+        request = replace(request, partitioning=own_partitioning(profile.properties))
+    net = replace(plan.net, fault=fault_of(run, profile, job)) if plan.net.carried else plan.net
     summary = summarise(
-        logs.profile,
+        profile,
         policy,
         before,
         id=run["id"],
@@ -113,8 +118,9 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
         failure=_failure(run, logs) if run["state"] == "FAILED" else None,
         started_at=run["createdAt"],
         elapsed_s=(run.get("finishedAt", now) - run["createdAt"]).total_seconds(),
+        spark_started=not (runs.never_started(run) or net.fault in ("download", "submit")),
     )
-    shaping = _shaping_hint(logs.profile) if logs.profile and policy.mode == "shadow" else None
+    shaping = _shaping_hint(profile) if profile and policy.mode == "shadow" else None
     stored = StoredRun(
         job=job,
         run=summary,
@@ -129,7 +135,7 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
     )
     if attempt:
         stored = replace(stored, trigger=attempt.trigger, attempt=attempt.number)
-    return store_run(with_net_outcome(stored, plan.net, logs.profile, run), logs.profile, policy, now)
+    return store_run(with_net_outcome(stored, net, profile, run), profile, policy, now)
 
 
 def _failure(run: runs.JobRun, logs: RunLogs) -> Cause | None:
@@ -166,9 +172,10 @@ def _followed(plan: Plan, run: runs.JobRun) -> bool:
 def _in_hindsight(job: str, run: runs.JobRun, before: list[Run], policy: Policy) -> Plan:
     """What Rightsizer would have advised for a run that others started, knowing only the earlier runs."""
     shadow = policy.model_copy(update={"mode": "shadow"})
-    context = with_traits(RunContext(logical_date=run["createdAt"]), run, _version_of, digest_key())
-    request = _request_of(run)
-    net = net_in_hindsight(job, run, request.stated, before, shadow, context)
+    parsed = parse(run)
+    context = with_traits(RunContext(logical_date=run["createdAt"]), parsed, _version_of, digest_key())
+    request = _request_of(parsed)
+    net = net_in_hindsight(job, parsed, request.stated, before, shadow, context)
     context = relying_on(net, context)
     return Plan(
         request=request,
@@ -183,13 +190,17 @@ def _version_of(uri: str) -> str | None:
     return uri if uri.startswith(f"{deployment.current().agent_uri}/") else code_version(uri)
 
 
-def _request_of(run: runs.JobRun) -> Request:
+def _request_of(parsed: Parsed) -> Request:
     try:
-        request = baseline_of(run, _version_of)
+        request = baseline_of(parsed)
         size_of(request)
     except BadInput:  # Spark would not take it either. The run is still one to record.
-        return Request(properties={})
-    return replace(request, properties=requested(request.properties))  # advice may have been pasted in
+        return Request(properties={}, stated=Stated(size_hidden=True))
+    return replace(
+        request,
+        properties=requested(request.properties),  # advice may have been pasted in
+        code=request_digest(parsed, _version_of, digest_key()),
+    )
 
 
 def store_run(stored: StoredRun, profile: RunProfile | None, policy: Policy, now: datetime) -> Recording:

@@ -8,7 +8,6 @@ from rightsizer.safety_net.obstacles import obstacle_in
 from rightsizer.safety_net.records import Platform
 from rightsizer.spark.job_request import (
     JobRequest,
-    hidden_settings,
     properties_of,
     with_properties,
 )
@@ -18,9 +17,9 @@ from rightsizer.spark.plugin import CLASS, JARS, PLUGINS, entries, without_plugi
 _IMAGES = [f"spark.kubernetes.{role}container.image" for role in ("", "driver.", "executor.")]
 
 
-def platform_of(request: JobRequest, jar_digest: str, readers: Collection[str]) -> Platform:
+def platform_of(parsed: Parsed, jar_digest: str, readers: Collection[str]) -> Platform:
     """`readers` are the roles that may read the jar."""
-    own = properties_of(request)
+    request, own = parsed.request, parsed.properties
     release, role = request.get("releaseLabel", ""), request.get("executionRoleArn", "")
     # A team's image gets a new tag with each release of its code, on the same Spark.
     repositories = [re.sub(r"(:[^:/@]*)?(@.*)?$", "", own.get(key, "").strip(), count=1) for key in _IMAGES]
@@ -29,9 +28,7 @@ def platform_of(request: JobRequest, jar_digest: str, readers: Collection[str]) 
         key=hashlib.sha256(identity.encode()).hexdigest()[:16],
         described=f"{release} with the role {role.rpartition('/')[2]}"
         + " and a custom image" * any(repositories),
-        obstacle=obstacle_in(
-            Parsed(request=request, properties=own, hidden_by=hidden_settings(request)), readers
-        ),
+        obstacle=obstacle_in(parsed, readers),
     )
 
 

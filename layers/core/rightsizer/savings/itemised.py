@@ -61,8 +61,7 @@ def itemise(run: Run, profile: RunProfile | None, policy: Policy) -> Itemised:
     def on_request(billing: Policy, duration_s: float, executor_s: float) -> float:
         return cost_of(run.asked, run.request, billing, duration_s, executor_s)
 
-    log = profile or RunProfile(complete=False, outcome="unknown")
-    used = at_request = behind(lambda billing: run_cost(run, log, billing))
+    used = at_request = behind(lambda billing: run_cost(run, profile, billing))
     if run.saving:
         # The slowdown says how long the request's driver would have run. Its executors cost the rest.
         baseline = run.cost + run.saving

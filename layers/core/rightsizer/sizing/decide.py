@@ -28,7 +28,7 @@ from rightsizer.sizing.limits.control_run import control_run
 from rightsizer.sizing.limits.cpu import cpu_floor
 from rightsizer.sizing.limits.limit import Limit, Strength, binding, fit, resolve, span
 from rightsizer.sizing.limits.memory import memory_floors
-from rightsizer.sizing.limits.request import left_alone
+from rightsizer.sizing.limits.request import cannot_be_changed, left_alone
 from rightsizer.sizing.models.duration import DurationModel
 from rightsizer.sizing.models.prediction import predict
 from rightsizer.sizing.policy import Policy
@@ -115,6 +115,8 @@ def _warnings(evidence: Evidence, size: Size, limits: Sequence[Limit]) -> list[R
 def _advice_only(evidence: Evidence, size: Size) -> list[Reason]:
     if any(run.usage and run.usage.streaming for run in evidence.history[-3:]):
         return [because("streaming")]
+    if reason := cannot_be_changed(evidence.request):
+        return [reason]
     return [because("shadow")] if evidence.policy.mode == "shadow" and size != evidence.asked else []
 
 

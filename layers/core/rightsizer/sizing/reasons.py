@@ -80,7 +80,13 @@ SENTENCES = {
     "or "
     "the limit that holds it back.",
     # What others decide
-    "unread template": "Nothing is cut, since the pod template {uri} can't be read and may forbid it.",
+    "unread template": "Nothing is cut, and no pod grows past what has worked, since the pod template {uri} "
+    "can't be read and may forbid it. Add it to pod_templates and deploy, which grants s3:GetObject on it.",
+    "reserved executors": "It keeps {amounts}, which its gang or job template holds room for in a way that "
+    "can't be lowered.",
+    "job template": "Its job template fixes {keys}. To have one sized, make it a parameter that is used "
+    "nowhere else. A heap also needs its overhead set.",
+    "hidden size": "Its size is in a file or template that can't be read, so it gets advice only.",
     "jdbc": "The job uses JDBC, so it gets no more tasks at once than it asked for.",
     "gang": "A gang scheduler reserves room for pods of the request's size, so they keep that size.",
     "vertical autoscaling": "EMR's vertical autoscaling is on, so executor pods are left to it unless its "

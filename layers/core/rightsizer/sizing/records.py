@@ -258,6 +258,11 @@ class Run(Struct, frozen=True, kw_only=True):
         return self.outcome == "succeeded" and not (self.rescued or self.handed_over or self.growth_refused)
 
     @property
+    def size_known(self) -> bool:
+        """Otherwise `size` holds only Spark's defaults."""
+        return bool(self.usage) or not self.request.stated.size_hidden
+
+    @property
     def metrics(self) -> Usage:
         """The usage of a run that is known to have left a log."""
         assert self.usage

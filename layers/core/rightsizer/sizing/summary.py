@@ -38,6 +38,7 @@ def summarise(
     failure: Cause | None = None,
     started_at: datetime | None = None,
     elapsed_s: float | None = None,
+    spark_started: bool = True,
 ) -> Run:
     """`outcome` beats the log's. `failure` is the cause where the log names none."""
     log = profile or RunProfile(complete=False, outcome="unknown")
@@ -46,6 +47,8 @@ def summarise(
     applied = decision if decision and decision.applied else None
     sized = applied is not None if decision else is_sized(log.properties)
     request = request or _stated(log, requested(log.properties))
+    if request.stated.size_hidden and log.properties:
+        request = replace(request, properties=_stated(log, requested(log.properties)).properties)
     submitted = replace(request, properties=request.properties | (applied.conf if applied else {}))
     if log.properties:
         size = size_of(replace(_stated(log, log.properties), python=request.python))
@@ -82,14 +85,18 @@ def summarise(
     )
     if not run.uncertainty and (lacked := shortages(run)):
         run = replace(run, uncertainty=f"met trouble ({', '.join(lacked)})")
-    return against_request(replace(run, cost=run_cost(run, log, policy)), history, policy)
+    return against_request(
+        replace(run, cost=run_cost(run, profile, policy) if spark_started else 0), history, policy
+    )
 
 
-def run_cost(run: Run, log: RunProfile, policy: Policy) -> float | None:
-    """With no log, a fixed count was there throughout, and what dynamic allocation held is unknown."""
-    if run.duration_s is None or (is_dynamic(run.request) and not log.executors):
+def run_cost(run: Run, log: RunProfile | None, policy: Policy) -> float | None:
+    """With no log, a fixed count was there throughout. A hidden size, or a dynamic count, is unknown."""
+    if run.duration_s is None or not (run.size_known and (log or not is_dynamic(run.request))):
         return None
-    held_s = executor_seconds(log) if log.executors else run.duration_s * run.size.executors
+    if not log:
+        return cost_of(run.size, run.request, policy, run.duration_s, run.duration_s * run.size.executors)
+    held_s = executor_seconds(log)
     large_s = executor_seconds(replace(log, executors=[each for each in log.executors if each.enlarged]))
     given = run.decision and run.decision.fallback
     large = given.size if given else largest([run.size, run.asked])

@@ -80,10 +80,3 @@ def release_of(request: JobRequest) -> tuple[int, int] | None:
 
 def is_python(request: JobRequest) -> bool:
     return str(driver_of(request)[0].get("entryPoint", "")).endswith(".py")
-
-
-def hidden_settings(request: JobRequest) -> str | None:
-    """Names what holds settings that can't be seen here. Such a request is never changed."""
-    if "jobTemplateId" in request:
-        return "a job template"
-    return "--properties-file" if "--properties-file" in properties_of(request) else None

@@ -9,6 +9,7 @@ from rightsizer.spark.pod_template import PodTemplate, Role
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Parsed:
+    written: JobRequest
     request: JobRequest
     """As it runs, with any job template filled in."""
     properties: dict[str, str]

@@ -40,14 +40,12 @@ class Stated(Struct, frozen=True, omit_defaults=True, kw_only=True):
     claims_cap_count: bool = False
     """The driver makes no more volume claims than its first count of executors, so it can't add any."""
     gang: Literal["yunikorn", "volcano"] | None = None
-    gang_pod_mib: int | None = None
-    """The memory that the gang reserves for each executor's whole pod, where that is known."""
-    gang_floor: int = 0
-    """The executors that the gang holds room for, where Rightsizer can't lower that with the count."""
+    fewest_executors: int = 0
+    """Those that a gang or a job template holds room for, where that can't be lowered with the count."""
     unread_templates: list[str] = []
     """Pod templates that could not be read. They may state any of the above."""
-    fixed_by_job_template: list[str] = []
-    """The fields of `Size` for which the request's job template has no parameter."""
+    fixed_by_job_template: list[str] | None = None
+    """The fields of `Size` for which the request's job template has no parameter. None without a template."""
     size_hidden: bool = False
     """The size is in a file or template that can't be read, so only a run's log shows it."""
 
@@ -73,8 +71,7 @@ def stated_in(properties: Mapping[str, str], templates: Mapping[Role, PodTemplat
         claims_cap_count=waits_for_claims(properties)
         and any(settings.get("options.claimName") == "OnDemand" for settings in volumes.values()),
         gang="yunikorn" if gang else "volcano" if volcano else None,
-        gang_pod_mib=gang.pod_mib if gang else None,
-        gang_floor=gang.members if gang and not gang.can_shrink else 0,
+        fewest_executors=gang.members if gang and not gang.can_shrink else 0,
     )
 
 

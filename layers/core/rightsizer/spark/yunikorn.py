@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from rightsizer.spark.job_request import JobRequest, classify, without_property
 from rightsizer.spark.pod_template import PodTemplate, Role
 from rightsizer.spark.properties import UNBOUNDED
-from rightsizer.spark.quantities import quantity_mib
 
 _GROUPS, _GROUP_NAME = "yunikorn.apache.org/task-groups", "yunikorn.apache.org/task-group-name"
 TASK_GROUPS = f"spark.kubernetes.driver.annotation.{_GROUPS}"
@@ -28,10 +27,6 @@ class Gang(NamedTuple):
     def members(self) -> int:
         """The executors' placeholders. Where that can't be told, it may be any number."""
         return UNBOUNDED if self.executors is None else self.executors.get("minMember", 0)
-
-    @property
-    def pod_mib(self) -> int | None:
-        return int(quantity_mib((self.executors or {}).get("minResource", {}).get("memory"))) or None
 
     @property
     def can_shrink(self) -> bool:
@@ -79,5 +74,4 @@ def _is_group(group: Any) -> bool:
         isinstance(group, dict)
         and isinstance(group.get("name"), str)
         and isinstance(group.get("minMember"), int)
-        and isinstance(group.get("minResource", {}), dict)
     )

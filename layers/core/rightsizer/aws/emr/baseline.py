@@ -1,94 +1,56 @@
-"""A request as sizing sees it: its size, and a digest of everything that could change its needs."""
+"""A request as sizing sees it: its size, and what else it states."""
 
-import hashlib
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
-from rightsizer.aws.emr.log_settings import log_settings_in
+from msgspec.structs import replace
+
 from rightsizer.aws.emr.sidecars import sidecars_of, submitter_of
-from rightsizer.eventlog.job_key import job_key
 from rightsizer.sizing.records import Run
-from rightsizer.spark.job_request import JobRequest, classifications, driver_of, is_python, properties_of
-from rightsizer.spark.partitions import SQL_PARTITIONING, held, own_partitioning
+from rightsizer.spark.dimensions import DIMENSIONS
+from rightsizer.spark.job_request import is_python
+from rightsizer.spark.job_template import size_parameters
+from rightsizer.spark.parsed import Parsed
+from rightsizer.spark.partitions import SQL_PARTITIONING, own_partitioning
 from rightsizer.spark.plugin import without_plugin
-from rightsizer.spark.properties import sizing_properties
-from rightsizer.spark.size import Request
+from rightsizer.spark.properties import DYNAMIC, INSTANCES, count, sizing_properties
+from rightsizer.spark.size import Request, is_dynamic
 from rightsizer.spark.stated import stated_in
-
-_CODE_KEYS = (
-    "spark.jars",
-    "spark.files",
-    "spark.archives",
-    "spark.submit.pyFiles",
-    "spark.kubernetes.driver.podTemplateFile",
-    "spark.kubernetes.executor.podTemplateFile",
-)
+from rightsizer.spark.yunikorn import gang_in
 
 
-def code_uris(request: JobRequest) -> list[str]:
-    properties = without_plugin(properties_of(request))
-    lists = [driver_of(request)[0].get("entryPoint", ""), *(properties.get(key, "") for key in _CODE_KEYS)]
-    uris = [uri.strip().partition("#")[0] for listed in lists for uri in listed.split(",")]
-    return [uri for uri in uris if uri.startswith(("s3://", "s3a://"))]
-
-
-def baseline_of(
-    request: JobRequest, version_of: Callable[[str], str | None], history: Sequence[Run] = ()
-) -> Request:
+def baseline_of(parsed: Parsed, history: Sequence[Run] = ()) -> Request:
     """Only an earlier run can show what the job's code says of partitions."""
-    properties = without_plugin(properties_of(request))
-    sizing = {
-        key: value for key, value in sizing_properties(properties).items() if key not in SQL_PARTITIONING
-    }
-    driver, _ = driver_of(request)
-    others = [entry for entry in classifications(request) if entry["classification"] != "spark-defaults"]
-    described = [
-        request.get("releaseLabel"),
-        driver.get("entryPoint"),
-        [version_of(uri) or None for uri in code_uris(request)],  # missing or unreadable alike
-        [_undated(argument) for argument in driver.get("entryPointArguments", [])],
-        [entry["configurations"] for entry in others if entry.get("configurations")],
-        sorted(
-            (key, value if names_code(key) else _undated(value)) for key, value in other_settings(request)
-        ),
-    ]
-    digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
-    return Request(
-        properties=sizing,
-        python=is_python(request),
-        code=digest,
-        sidecars=sidecars_of(request),
+    properties = without_plugin(parsed.properties)
+    stated = stated_in(properties, parsed.pod_templates)
+    request = Request(
+        properties=size_properties(properties),
+        python=is_python(parsed.request),
+        sidecars=sidecars_of(parsed),
         partitioning=(history[-1].request.partitioning if history else {}) | own_partitioning(properties),
-        submitter=submitter_of(request),
-        stated=stated_in(properties),
+        submitter=submitter_of(parsed.request),
+        stated=replace(
+            stated, unread_templates=list(parsed.unread_templates), size_hidden=bool(parsed.hidden_by)
+        ),
     )
+    return _through_job_template(request, parsed) if parsed.job_template else request
 
 
-def other_settings(request: JobRequest) -> list[tuple[str, str]]:
-    """Those that are neither its size, nor its logging, nor its name. Values may be secrets."""
-    properties = properties_of(request)
-    left_out = {
-        *sizing_properties(properties).keys() - {*SQL_PARTITIONING},
-        *held(properties),
-        *log_settings_in(request),
-    }
-    others = [entry for entry in classifications(request) if entry["classification"] != "spark-defaults"]
-    settings = [
-        *properties.items(),
-        *(item for entry in others for item in entry.get("properties", {}).items()),
-    ]
-    return [(key, value) for key, value in settings if key not in left_out and not _only_names_the_run(key)]
+def size_properties(properties: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in sizing_properties(properties).items() if key not in SQL_PARTITIONING}
 
 
-def names_code(key: str) -> bool:
-    return key in _CODE_KEYS or key.endswith(".image")
-
-
-def _undated(text: str) -> str:
-    """Dates and run ids differ on every run, and say nothing about the code."""
-    # job_key reads only a name's length, and keeps a name that is nothing but a date.
-    return job_key(f"x {text[:900]}") + text[900:]
-
-
-def _only_names_the_run(key: str) -> bool:
-    return key == "spark.app.name" or ".label." in key or ".annotation." in key
+def _through_job_template(request: Request, parsed: Parsed) -> Request:
+    """Only parameters can be changed. So the count can't fall below a gang, or the executors that start."""
+    assert parsed.job_template
+    parameters = size_parameters(parsed.written, parsed.job_template, request)
+    gang = gang_in(parsed.properties, parsed.pod_templates)
+    starting = (
+        (DYNAMIC + "minExecutors", DYNAMIC + "initialExecutors", INSTANCES) if is_dynamic(request) else ()
+    )
+    fewest = max(
+        [gang.members if gang else 0, *(count(request.properties, key, 0, least=0) for key in starting)]
+    )
+    fixed = [field for field in DIMENSIONS if field not in parameters]
+    return replace(
+        request, stated=replace(request.stated, fixed_by_job_template=fixed, fewest_executors=fewest)
+    )

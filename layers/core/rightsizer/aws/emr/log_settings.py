@@ -9,6 +9,7 @@ from rightsizer.spark.job_request import (
     properties_of,
     with_properties,
 )
+from rightsizer.spark.parsed import Parsed
 from rightsizer.spark.plugin import JAR, JARS
 
 EVENT_LOG_DIR = "spark.eventLog.dir"
@@ -24,10 +25,10 @@ _POLLING = {"spark.executor.metrics.pollingInterval": "1s"}
 _NOT_COPIED = ("spark.eventLog.rolling.enabled", "spark.eventLog.compress")
 
 
-def log_settings_in(request: JobRequest) -> set[str]:
+def log_settings_in(parsed: Parsed) -> set[str]:
     """The keys that say nothing about the job, since `with_logs` may have written them."""
-    keys = {key for key in properties_of(request) if key.startswith("spark.eventLog.")}
-    if (container_log_dir(request) or "").endswith("/containers"):
+    keys = {key for key in parsed.properties if key.startswith("spark.eventLog.")}
+    if (container_log_dir(parsed.request) or "").endswith("/containers"):
         keys.update(SWITCHES.values())
     return keys | {_COPY_TO, *_METRICS, *_POLLING}
 

@@ -7,7 +7,7 @@ from typing import Any
 from rightsizer.aws.emr.job_templates import describe_job_template
 from rightsizer.aws.s3.pod_templates import read_pod_template
 from rightsizer.errors import BadInput
-from rightsizer.spark.job_request import JobRequest, classifications, properties_of
+from rightsizer.spark.job_request import JobRequest, classifications, driver_of, properties_of
 from rightsizer.spark.job_template import filled
 from rightsizer.spark.parsed import Parsed
 from rightsizer.spark.pod_template import pod_template, template_uris
@@ -15,15 +15,15 @@ from rightsizer.spark.pod_template import pod_template, template_uris
 
 def parse(request: JobRequest, read: Callable[[str], Any] = read_pod_template) -> Parsed:
     """`request` may also be a described run."""
-    template = None
+    written, template = request, None
     if "jobTemplateId" in request:
-        if "jobDriver" in request or classifications(request):  # AWS doesn't say which of the two wins
-            return Parsed(
-                request=request, properties={}, hidden_by="a job template mixed with other settings"
-            )
-        if not (template := describe_job_template(request["jobTemplateId"])):
-            return Parsed(request=request, properties={}, hidden_by="a job template that could not be read")
+        mixed = "jobDriver" in request or classifications(request)  # AWS doesn't say which of the two wins
+        if mixed or not (template := describe_job_template(request["jobTemplateId"])):
+            why = "mixed with other settings" if mixed else "that the stack could not read"
+            return Parsed(written=written, request=request, properties={}, hidden_by=f"a job template {why}")
         request = filled(request, template)
+    if not driver_of(request)[0]:
+        return Parsed(written=written, request=request, properties={}, hidden_by="a missing jobDriver")
     properties, pods, unread = properties_of(request), {}, {}
     for role, uri in template_uris(properties).items():
         try:
@@ -31,6 +31,7 @@ def parse(request: JobRequest, read: Callable[[str], Any] = read_pod_template) -
         except BadInput as error:
             unread[_without_credentials(uri)] = str(error)
     return Parsed(
+        written=written,
         request=request,
         properties=properties,
         pod_templates=pods,

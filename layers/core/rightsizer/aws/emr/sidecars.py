@@ -1,8 +1,9 @@
-"""The logging container that EMR puts beside Spark's, in the driver's pod and sometimes in the executors'."""
+"""What runs beside Spark's containers: EMR's logging sidecar, a template's own, and the submitter's pod."""
 
 import math
 
 from rightsizer.spark.job_request import JobRequest, classification, monitoring, release_of
+from rightsizer.spark.parsed import Parsed
 from rightsizer.spark.quantities import quantity, quantity_mib
 from rightsizer.spark.size import Role, Sidecar
 
@@ -24,15 +25,20 @@ def ships_container_logs(request: JobRequest) -> bool:
     )
 
 
-def sidecars_of(request: JobRequest) -> dict[Role, Sidecar]:
-    settings = classification(request, CONTAINER_DEFAULTS)
-    sidecar = Sidecar(
+def sidecars_of(parsed: Parsed) -> dict[Role, Sidecar]:
+    """The logging container, and any in the pod's template."""
+    settings = classification(parsed.request, CONTAINER_DEFAULTS)
+    logging = Sidecar(
         mib=math.ceil(quantity_mib(settings.get("logging.request.memory"))) or _USUAL_MIB,
         cores=quantity(settings.get("logging.request.cores")),
     )
-    if ships_container_logs(request) and settings.get(SWITCHES[CONTAINER_DEFAULTS]) != "DISABLED":
-        return {"driver": sidecar, "executor": sidecar}
-    return {"driver": sidecar}
+    sidecars: dict[Role, Sidecar] = {"driver": logging}
+    if ships_container_logs(parsed.request) and settings.get(SWITCHES[CONTAINER_DEFAULTS]) != "DISABLED":
+        sidecars["executor"] = logging
+    for role, template in parsed.pod_templates.items():
+        emrs = sidecars.get(role, Sidecar())
+        sidecars[role] = Sidecar(emrs.mib + template.sidecar_mib, emrs.cores + template.sidecar_cores)
+    return sidecars
 
 
 def submitter_of(request: JobRequest) -> Sidecar:
