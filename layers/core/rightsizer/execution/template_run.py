@@ -26,7 +26,9 @@ def through_template(parsed: Parsed, plan: Plan, history: Sequence[Run]) -> tupl
         size_of(replace(request, properties=request.properties | conf)),
         requested_size(request, history),
     )
-    size = replace(asked, **{field: getattr(given, field) for field in parameters})
+    # Left unsaid, the CPU request follows the cores.
+    fields = {*parameters, *(["cpu_millicores"] if "cores" in parameters else [])}
+    size = replace(asked, **{field: getattr(given, field) for field in fields})
     changed = size != asked
     decision = replace(decision, size=size, conf=conf, applied=changed)
     return submitted if changed else parsed.written, replace(plan, decision=decision, changed=changed)

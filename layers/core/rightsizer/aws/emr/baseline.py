@@ -51,6 +51,8 @@ def _through_job_template(request: Request, parsed: Parsed) -> Request:
         [gang.members if gang else 0, *(count(request.properties, key, 0, least=0) for key in starting)]
     )
     fixed = [field for field in DIMENSIONS if field not in parameters]
+    if fixed == ["cpu_millicores"]:  # which is never cut without the plugin
+        fixed = []
     return replace(
         request, stated=replace(request.stated, fixed_by_job_template=fixed, fewest_executors=fewest)
     )

@@ -53,7 +53,9 @@ def cannot_be_changed(request: Request) -> Reason | None:
 
 
 def missing_parameters(request: Request) -> Reason:
-    keys = [keys_of(request)[field] for field in request.stated.fixed_by_job_template or []]
+    """The CPU request is left out, since it is never cut without the plugin, which a template can't carry."""
+    fixed = request.stated.fixed_by_job_template or []
+    keys = [key for field, key in keys_of(request).items() if field in fixed and field != "cpu_millicores"]
     return because("job template", keys=", ".join(keys))
 
 
