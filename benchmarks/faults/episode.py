@@ -14,12 +14,12 @@ from benchmarks.faults.faults import FLOW_SERVICES, SERVICES, Faults
 from benchmarks.faults.net_invariants import of_net_and_alerts
 from benchmarks.faults.releases import SETTLED, Releases
 from benchmarks.faults.world import HOUR, MINUTE, TEMPLATES, Spark, config, size_of_run
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.safety_net.request import carries_plugin
 from rightsizer_tools.demo.clickstream import ClickStream
 from rightsizer_tools.local.cloudformation import Assembly, synthesise
 from rightsizer_tools.local.emr import Result, upload
 from rightsizer_tools.local.lambdas import FunctionError
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from rightsizer_tools.local.stack import LocalStack
 
 _FIRST_DAY = datetime(2027, 3, 1, tzinfo=UTC)

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 from benchmarks.faults.episode import assembly
 from benchmarks.faults.world import CLUSTER, ROLE, config, request
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.config.loading import parse_config
 from rightsizer.config.model import Config
 from rightsizer_tools.local.emr import Engine
 from rightsizer_tools.local.execution import Execution
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from rightsizer_tools.local.stack import LocalStack
 
 MIDNIGHT = datetime(2027, 3, 1, tzinfo=UTC)

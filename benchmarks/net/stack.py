@@ -4,7 +4,6 @@ import sys
 from datetime import UTC, datetime
 
 from benchmarks.faults.world import CLUSTER, ROLE, TEMPLATES
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.aws.clients import client
 from rightsizer.aws.s3.objects import split
 from rightsizer.aws.store.jobs import runs_of
@@ -14,6 +13,7 @@ from rightsizer.spark.plugin import JARS
 from rightsizer_tools.checks.safety_net import rescue_findings
 from rightsizer_tools.local.cloudformation import synthesise
 from rightsizer_tools.local.emr import upload
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from rightsizer_tools.local.spark import RealSpark
 
 PLACE = {

@@ -2,9 +2,9 @@ from collections import Counter
 
 from botocore.exceptions import ClientError
 
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.aws.store.jobs import run_record, runs_of
 from rightsizer.aws.store.table import Record, revise_together
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from rightsizer_tools.local.stack import LocalStack
 from tests.stack.rig import HOUR, MIDNIGHT, assembly, config, heap_replay
 

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.moto_shortcuts import FastStack
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.flow.rig import assembly, config
 from tests.stack.rig import MIDNIGHT, heap_replay
 

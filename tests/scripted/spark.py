@@ -14,7 +14,6 @@ from datetime import timedelta
 import msgspec
 from click.testing import CliRunner
 
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.config.loading import parse_config
 from rightsizer.eventlog.profile import Executor, NetReport, RunProfile, Stage
 from rightsizer.safety_net.request import carries_plugin
@@ -24,6 +23,7 @@ from rightsizer.spark.properties import sizing_properties
 from rightsizer.spark.size import Request, size_of
 from rightsizer_tools.cli.main import main
 from rightsizer_tools.local.emr import Result, upload
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.safety_net.rig import settings
 from tests.stack.rig import CLUSTER, MIDNIGHT, ROLE, assembly
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.config.loading import parse_config
 from rightsizer.spark.job_request import properties_of
 from rightsizer_tools.local.calls import refuse
 from rightsizer_tools.local.cloudformation import synthesise
 from rightsizer_tools.local.emr import Result
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from rightsizer_tools.local.replay import Replay, replay
 from tests.safety_net.rig import with_net
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.config.schedule import check_schedule, cron_for_rate
 from rightsizer_tools.local.cloudformation import synthesise
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.stack.rig import MIDNIGHT, TEMPLATES, config, no_log
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.aws.clients import client
 from rightsizer.aws.emr.log_settings import container_log_dir
 from rightsizer.aws.store.attempts import attempt_with
@@ -17,6 +16,7 @@ from rightsizer.sizing.policy import Policy
 from rightsizer.spark.job_request import properties_of
 from rightsizer_tools.local.calls import refuse
 from rightsizer_tools.local.emr import Result
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.stack.rig import CLUSTER, ROLE, assembly, config, heap_replay, request
 from tests.team.endpoint import endpoint
 

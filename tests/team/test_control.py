@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.aws.store.controls import all_controls
 from rightsizer.aws.store.jobs import history_of, summary_record
 from rightsizer.aws.store.probes import take_probe
 from rightsizer.client import Client
 from rightsizer.spark.job_request import properties_of
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.flow import rig as flows
 from tests.stack.rig import MIDNIGHT, config, fail_calls, heap_replay, heaps, no_log, request, submitted
 from tests.team.rig import advised, document, observed

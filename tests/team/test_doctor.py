@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.aws import deployment
 from rightsizer.aws.clients import client
 from rightsizer.aws.emr.direct_logs import proof_record
@@ -14,6 +13,7 @@ from rightsizer.aws.store.jobs import fleet
 from rightsizer.spark.job_request import monitoring, with_properties
 from rightsizer.spark.plugin import JAR
 from rightsizer_tools.local.emr import Result, upload
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.flow import rig as flows
 from tests.safety_net.rig import DOWNLOAD, with_net
 from tests.stack.rig import CLUSTER, MIDNIGHT, fail_calls, heap_replay, no_log, request

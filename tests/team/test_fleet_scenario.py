@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from benchmarks.faults.world import recorded
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer import clock
 from rightsizer.aws.clients import client
 from rightsizer.aws.store.jobs import history_of, run_record
@@ -19,6 +18,7 @@ from rightsizer.config.loading import parse_config
 from rightsizer.execution.explain import explain
 from rightsizer.spark.job_request import properties_of
 from rightsizer_tools.local.emr import Result
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.stack.rig import CLUSTER, HOUR, ROLE, assembly, request
 from tests.team.rig import document
 

@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.load.fleet_size import Reads
-from benchmarks.moto_shortcuts import FastStack
 from rightsizer.aws.store.jobs import runs_of, save_run
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from tests.stack.rig import DAY, MIDNIGHT, assembly, config, heap_replay, no_log, request
 from tests.stack.test_stored_formats import samples, store
 from tests.team.rig import advised, document, observed

@@ -4,19 +4,15 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from io import BytesIO
-from multiprocessing import get_context
 from pathlib import Path
 from typing import IO, Self, cast
 
 import click
-from botocore.exceptions import ClientError
 from msgspec import structs
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from rightsizer.errors import BadInput
 from rightsizer.eventlog.files import File
@@ -29,6 +25,7 @@ _S3 = re.compile(r"s3[an]?://", re.IGNORECASE)
 _EMR_LOGS = re.compile(r"(.+/jobs/[^/]+)/sparklogs(/|$)")
 _WORTH_PROCESSES_BYTES = 8 * 2**20
 """Less than this is read before other processes have started."""
+_WORTH_A_BAR_BYTES = 2**20
 _DOWNLOADS = 8
 """Small logs in S3 take longer to ask for than to read."""
 
@@ -52,10 +49,8 @@ def load_profiles(sources: Sequence[str]) -> list[RunProfile]:
     logs = find_logs(file for source in sources for file in _files(str(source), listing))
     profiles: list[RunProfile] = []
     problems: list[str] = []
-    columns = ("Reading logs", BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
-        bar = progress.add_task("", total=sum(log.size for log in logs))
-        for found, skipped in _read_all(logs, partial(progress.advance, bar)):
+    with _progress(logs) as advance:
+        for found, skipped in _read_all(logs, advance):
             profiles += found
             problems += skipped
     if not profiles and len(problems) == 1:
@@ -64,6 +59,20 @@ def load_profiles(sources: Sequence[str]) -> list[RunProfile]:
     if not profiles:
         raise BadInput(f"no Spark event log in {', '.join(map(str, sources))}")
     return _retried_as_failed(in_order(profiles))
+
+
+@contextmanager
+def _progress(logs: list[Log]) -> Iterator[Callable[[int], None]]:
+    """Gives the function that moves the bar. One small log is read before a bar could be drawn."""
+    total = sum(log.size for log in logs)
+    if len(logs) == 1 and total < _WORTH_A_BAR_BYTES:
+        yield lambda _: None
+        return
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+    columns = ("Reading logs", BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        yield partial(progress.advance, progress.add_task("", total=total))
 
 
 def _tell_skipped(problems: list[str]) -> None:
@@ -87,17 +96,18 @@ def _retried_as_failed(runs: list[RunProfile]) -> list[RunProfile]:
 
 
 def _read_all(logs: list[Log], advance: Callable[[int], None]) -> Iterator[_Result]:
-    pool: Executor
     workers = min(len(logs), os.cpu_count() or 1)
-    if workers > 1 and sum(log.size for log in logs) >= _WORTH_PROCESSES_BYTES:
-        # Forked processes would share the S3 client's connections.
-        pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
-    elif len(logs) > 1 and _S3.match(logs[0].path):
-        pool = ThreadPoolExecutor(_DOWNLOADS)
-    else:
+    in_processes = workers > 1 and sum(log.size for log in logs) >= _WORTH_PROCESSES_BYTES
+    if not in_processes and not (len(logs) > 1 and _S3.match(logs[0].path)):
         for log in logs:
             yield _read(replace(log, parts=[_watched(part, advance) for part in log.parts]))
         return
+    from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+    from multiprocessing import get_context
+
+    # Processes are spawned, because forked ones would share the S3 client's connections.
+    spawn = get_context("spawn")
+    pool = ProcessPoolExecutor(workers, spawn) if in_processes else ThreadPoolExecutor(_DOWNLOADS)
     try:
         reads = {pool.submit(_read, log): log for log in sorted(logs, key=lambda log: -log.size)}
         for read in reads:
@@ -113,8 +123,15 @@ def _read(log: Log) -> _Result:
         return read_log(log, problems.append), problems
     except OSError as error:
         return [], [f"{log.path}: {error.strerror or error}"]
-    except ClientError as error:
+    except _refused_by_aws() as error:
         return [], [f"{log.path}: {error}"]
+
+
+def _refused_by_aws() -> type[Exception]:
+    """Importing botocore takes longer than reading a small local log."""
+    from botocore.exceptions import ClientError
+
+    return ClientError
 
 
 def _watched(file: File, advance: Callable[[int], None]) -> File:
@@ -205,11 +222,11 @@ def _s3_files(uri: str) -> list[File]:
     files = [file for file in listed if f"{file.path}/".startswith(f"{uri.rstrip('/')}/")] or listed
     if key and (name.startswith("eventlog_v2_") or [file.path for file in files] == [uri]):
         # Permission to list may end at the log's own prefix.
-        with suppress(ClientError):
+        with suppress(_refused_by_aws()):
             beside = files_under(f"{folder}/{stem(name)}")
             files += [file for file in beside if output_of(file.path)]
     if emr := _EMR_LOGS.match(uri):
-        with suppress(ClientError):
+        with suppress(_refused_by_aws()):
             for name in EMR_OUTPUT_FOLDERS:
                 files += [file for file in files_under(f"{emr[1]}/{name}/") if output_of(file.path)]
     return files

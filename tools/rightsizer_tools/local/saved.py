@@ -16,6 +16,7 @@ from rightsizer.config.model import Config
 from rightsizer.errors import WorkFailed
 from rightsizer_tools.local.cloudformation import Assembly, synthesise, write_privately
 from rightsizer_tools.local.emr import Engine
+from rightsizer_tools.local.moto_shortcuts import FastStack
 from rightsizer_tools.local.stack import LocalStack
 
 
@@ -43,7 +44,7 @@ def saved_stack(
             "Nothing has run here yet. Start with `rightsizer demo` or `rightsizer run JOB --local`."
         )
     now = start or datetime.now(UTC)
-    with LocalStack(config, engine, assembly, max(now, saved.time) if saved else now) as stack:
+    with FastStack(config, engine, assembly, max(now, saved.time) if saved else now) as stack:
         # Digests must match from one command to the next, and the file holds the requests anyway.
         put_object(f"{deployment.current().private_uri}/{KEY_PATH}", b"local")
         if saved:

@@ -8,15 +8,12 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
 
-from rightsizer.aws.store.months import Sums
-from rightsizer.config.model import Config
 from rightsizer.sizing.from_logs import may_be_unrelated
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run
 from rightsizer.sizing.summary import UNDATED
 from rightsizer_tools.advice import awaits_runs, lacks_memory_peaks
 from rightsizer_tools.statement.levers import LEVERS, saving_by_lever
-from rightsizer_tools.statement.stack_bill import stack_bill
 from rightsizer_tools.wording import count, dollars, percent
 
 MONTH = timedelta(days=30)
@@ -68,6 +65,11 @@ class Projection:
 
     @property
     def stack_cost(self) -> float:
+        # These bring in boto3, which would double the time that `recommend` takes on one job's logs.
+        from rightsizer.aws.store.months import Sums
+        from rightsizer.config.model import Config
+        from rightsizer_tools.statement.stack_bill import stack_bill
+
         runs = round(sum(job.monthly_runs or 0 for job in self.counted))
         return sum(stack_bill(Config(), Sums(runs=runs, started_by_stack=runs), 1).values())
 

@@ -48,10 +48,11 @@ _VOLATILE = [
     r"01[0-9a-hjkmnp-tv-z]{24}",
 ]
 _SEPARATORS = " _-./:#@|,="
-_TOKEN = re.compile(
-    rf"(?:(?<![a-z0-9])|(?<=[a-z]{{2}})(?={_YEAR}-?{_MONTH}-?{_DAY}))(?:{'|'.join(_VOLATILE)})(?![a-z0-9])",
-    re.IGNORECASE,
+# It takes a tenth of a small command's time to compile, so that is left to the first name that needs it.
+_TOKEN = (
+    rf"(?:(?<![a-z0-9])|(?<=[a-z]{{2}})(?={_YEAR}-?{_MONTH}-?{_DAY}))(?:{'|'.join(_VOLATILE)})(?![a-z0-9])"
 )
+_MAY_HOLD_TOKEN = re.compile(r"\d|[a-f]{8}", re.IGNORECASE)
 # After these words a number says which data the job is for, even if it could be read as a date.
 _NAMES_DATA = re.compile(
     r"(?<![a-z])(shard|tenant|customer|client|account|store|merchant|org|site|part|bucket|table|model)"
@@ -66,7 +67,7 @@ _LONGEST_NAME = 1000
 def job_key(name: str) -> str:
     """Other numbers stay, since merging two jobs is worse than splitting one."""
     name = name.strip()[:_LONGEST_NAME]
-    marked = _TOKEN.sub(_mark, name)
+    marked = re.sub(_TOKEN, _mark, name, flags=re.IGNORECASE) if _MAY_HOLD_TOKEN.search(name) else name
     marked = re.sub(rf"[(\[{{][{_GAP} ,_-]*{_GAP}[)\]}}]", _GAP, marked)
     first, *others = marked.split(_GAP)
     key = first

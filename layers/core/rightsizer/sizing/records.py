@@ -250,6 +250,11 @@ class Run(Struct, frozen=True, kw_only=True):
         return self.assessment
 
     @property
+    def release(self) -> str:
+        """It changes when the job's code or its stages do."""
+        return self.context.traits.get("code", "") + (self.usage.shape if self.usage else "")
+
+    @property
     def larger_pods_came(self) -> bool:
         return (self.rescued or self.handed_over) and not self.rescue_given_up
 

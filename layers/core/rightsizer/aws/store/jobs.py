@@ -183,6 +183,7 @@ def save_run(
         totals = (history.totals.plus(earlier, -1) if earlier else history.totals).plus(run)
         runs = remember(history.runs, run)
         latest = summary.latest if summary and summary.latest.run.started_at > run.started_at else stored
+        ledger = summary.ledger if summary else Ledger()
         summary = JobSummary(
             job=job,
             totals=totals,
@@ -192,7 +193,7 @@ def save_run(
             runs_a_day=runs_a_day(runs),
             summed_after=summary.last_unsummed_month if summary else "",
             keeps_apply=mode_open and summary is not None and summary.sized_before_upgrade,
-            ledger=with_findings(summary.ledger if summary else Ledger(), stored),
+            ledger=entered(ledger, stored.findings, run.id, run.started_at, run.release, run.cost),
         )
         # A forgotten run was still paid for, so it never left its month.
         replaced = known or (replace(stored, run=remembered) if remembered else None)
@@ -223,12 +224,6 @@ def runs_a_day(runs: list[Run]) -> float:
 
 def runs_in(job: str, month: str) -> Iterator[StoredRun]:
     return listed(StoredRun, f"runs#{job}", prefix=month)
-
-
-def with_findings(ledger: Ledger, stored: StoredRun) -> Ledger:
-    run = stored.run
-    release = run.context.traits.get("code", "") + (run.usage.shape if run.usage else "")
-    return entered(ledger, stored.findings, run.id, run.started_at, release, run.cost)
 
 
 def runs_of(job: str, limit: int | None) -> list[StoredRun]:

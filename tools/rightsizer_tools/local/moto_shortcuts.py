@@ -39,10 +39,11 @@ _PAGE = 1000
 
 
 class FastStack(LocalStack):
-    """The local stack, for campaigns and tests that make thousands of calls."""
+    """The local stack, for the demo, tests and benchmarks, which make thousands of calls."""
 
     def __enter__(self) -> Self:
-        to_moto, shortcuts = BaseClient._make_api_call, {}
+        to_moto = BaseClient._make_api_call  # type: ignore[attr-defined]
+        shortcuts: dict[str, object] = {}
 
         def make_call(client: Any, operation: str, params: Params) -> Any:
             method = getattr(
