@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rightsizer.eventlog.driver_output import read_driver_output
+from rightsizer.eventlog.layout import output_of
 from rightsizer.eventlog.reader import read_profiles
 from rightsizer.spark.causes import CAUSES
 from tests.eventlog.test_failures import ABORTED, HOOK, INFO, OOM, TRACEBACK
@@ -86,3 +87,19 @@ def test_scrambled_output_never_costs_the_log():
         assert run.tasks == 1 and run.whole and (run.outcome == "failed") == (run.failure in CAUSES)
         seen.add(run.failure)
     assert len(seen) >= 4
+
+
+@pytest.mark.parametrize(("older", "newer", "cause"), [("error", "", "driver_oom"), ("bug", "goes on", None)])
+def test_the_parts_of_a_rotated_output_are_read_in_order_as_one(older, newer, cause):
+    texts = {
+        "error": b'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space\n',
+        "bug": b'Exception in thread "main" java.lang.IllegalStateException: no input\n',
+        "goes on": b"27/03/01 00:00:09 INFO SparkContext: Starting job: save\n",
+        "": b"",
+    }
+    pod = "s3://logs/cluster/jobs/1/containers/spark-1/spark-1-driver"
+    parts = {"stderr_20270301_9.gz": older, "stderr_20270301_10.gz": newer, "stderr.gz": ""}
+    assert all(output_of(f"{pod}/{name}") == ("", "spark-1") for name in parts)
+    assert (
+        read_driver_output(file(f"{pod}/{name}", texts[text]) for name, text in parts.items()).cause == cause
+    )

@@ -2,7 +2,10 @@
 
 import pytest
 
-from rightsizer.spark.stated import stated_in
+from rightsizer.sizing.policy import Policy
+from rightsizer.sizing.summary import summarise
+from rightsizer.spark.stated import Stated, stated_in
+from tests.eventlog.writing import Log
 
 CLAIM = "spark.kubernetes.executor.volumes.persistentVolumeClaim.spark-local-dir-1.options."
 EMPTY = "spark.kubernetes.executor.volumes.emptyDir.spark-local-dir-2.options."
@@ -62,3 +65,10 @@ def test_claims_cap_the_count_only_if_the_driver_makes_and_reuses_them():
     assert not stated_in(
         made | {"spark.kubernetes.driver.reusePersistentVolumeClaim": "false"}
     ).claims_cap_count
+
+
+def test_a_log_states_the_same_as_its_request_but_for_its_labels():
+    profile = Log({CLAIM + "sizeLimit": "50Gi", f"spark.kubernetes.{CAPACITY}": "spot"}).read()
+    assert summarise(profile, Policy(), []).request.stated == Stated(
+        disk_limit_mib=51200, spot_executors=True
+    )

@@ -23,6 +23,7 @@ from rightsizer.eventlog.trouble import Trouble
 from rightsizer.spark.causes import by_gravity
 from rightsizer.spark.properties import sizing_properties
 from rightsizer.spark.shaping import without_agent
+from rightsizer.spark.stated import stated_in, without_text
 
 
 class Application:
@@ -237,6 +238,7 @@ class Application:
             settings_digest=environment.settings_digest(self._properties, self._version)
             if self._properties
             else None,
+            stated=without_text(stated_in(self._properties)),
             tuning=self._tuning(),
             python=python,
             streaming=self.streaming,

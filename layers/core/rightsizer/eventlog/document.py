@@ -14,6 +14,7 @@ from rightsizer.eventlog.reports import plain_detail
 from rightsizer.eventlog.stages import call_site
 from rightsizer.eventlog.tuning import tuning_in
 from rightsizer.spark.properties import sizing_properties
+from rightsizer.spark.stated import without_text
 
 
 class _Marks(msgspec.Struct):
@@ -62,6 +63,7 @@ def _profile(item: msgspec.Raw, marks: _Marks) -> RunProfile:
         raise BadInput(f"not a valid run profile: {fault}")
     profile.properties = sizing_properties(profile.properties)
     profile.asked = profile.asked and sizing_properties(profile.asked)
+    profile.stated = without_text(profile.stated)
     profile.tuning = profile.tuning and tuning_in(profile.tuning)
     for report in profile.reports:
         report.detail = plain_detail(report.detail)

@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 from rightsizer.errors import BadInput
 from rightsizer.eventlog.codecs import Corrupt, decompress
 from rightsizer.eventlog.files import File
-from rightsizer.eventlog.layout import is_stdout, is_submitters
+from rightsizer.eventlog.layout import is_stdout, is_submitters, rotation_order, stream_of
 from rightsizer.eventlog.limits import Allowance
 from rightsizer.spark.causes import Cause, by_gravity
 from rightsizer.spark.diagnosis import cause_of_driver_exception, passes_array_limit, quotes_executor
@@ -74,7 +75,10 @@ def read_driver_output(files: Iterable[File]) -> DriverReport:
             submitter = file
     report, streams = DriverReport(), []
     for attempt in attempts.values():
-        streams = [_Stream(file) for file in attempt]
+        parts = defaultdict(list)
+        for file in sorted(attempt, key=rotation_order):
+            parts[stream_of(file.path)].append(file)
+        streams = [_Stream(files) for files in parts.values()]
         report.trouble.update(*(stream.trouble for stream in streams))
     report.fatal = _gravest(*(stream.fatal for stream in streams))
     report.suspect = _gravest(*(stream.suspect for stream in streams))
@@ -104,9 +108,9 @@ def _pods_end(submitter: File, jvm_shut_down: bool) -> Cause | None:
 
 
 class _Stream:
-    """One file, read as messages: a log record or an error, with the lines that belong to it."""
+    """The parts of one output, read as messages: a log record or an error, with its own lines."""
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, parts: list[File]) -> None:
         self.fatal: Cause | None = None
         self.suspect: Cause | None = None
         self.banner: Cause | None = None
@@ -115,10 +119,10 @@ class _Stream:
         self._message: list[bytes] = []
         self._previous = b""
         self._notable = self._uncaught = self._traceback_opens = self._waiting = self._quoted = False
-        for line in printed_lines(file):
+        for line in chain.from_iterable(map(printed_lines, parts)):
             self._read(line)
         self._end_message()
-        if is_stdout(file.path) and not self._quoted and not _PART_OF_ERROR.match(self._previous):
+        if is_stdout(parts[0].path) and not self._quoted and not _PART_OF_ERROR.match(self._previous):
             # The program printed more, so it may have caught the error.
             self.fatal, self.suspect = None, self.fatal
         self.fatal = self.banner or self.fatal

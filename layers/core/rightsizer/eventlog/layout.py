@@ -1,5 +1,6 @@
 """Which files make up which application, from their names alone."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from rightsizer.eventlog.files import File
 _SUFFIXES = re.compile(r"(\.(zstd?|lz4|lzf|snappy|gz|zip|inprogress|compact|json|log|txt))+$", re.IGNORECASE)
 _ROLLING = re.compile(r"events_(\d{1,18})_(.+)")
 _DATABRICKS = re.compile(r"eventlog(-\d{4}-\d\d-\d\d--\d\d-\d\d)?")
+_ROTATED = re.compile(r"(?:(?<=stderr)|(?<=stdout))_(\d{8})_(\d{1,9})$")
 _OUTPUT = re.compile(r"(?:(.+)[._-])?std(?:err|out)")
 _EMR_DRIVER = re.compile(r"/containers/([^/]+)/[^/]+-driver(?:-[a-z0-9]+)?/[^/]+$")
 _EMR_SUBMITTER = re.compile(r"/jobs/([^/]+)/(?:containers|control-logs)/[^/]+/[^/]+$")
@@ -40,7 +42,7 @@ def stem(name: str) -> str:
 def output_of(path: str) -> tuple[str, str] | None:
     """The folder and application of a stderr or stdout. Either is empty if the path doesn't say."""
     folder, _, name = path.rpartition("/")
-    if not (output := _OUTPUT.fullmatch(stem(name))):
+    if not (output := _OUTPUT.fullmatch(stream_of(name))):
         return None
     if driver := _EMR_DRIVER.search(path):
         return "", driver[1]
@@ -50,7 +52,17 @@ def output_of(path: str) -> tuple[str, str] | None:
 
 
 def is_stdout(path: str) -> bool:
-    return stem(path).endswith("stdout")
+    return stream_of(path).endswith("stdout")
+
+
+def stream_of(path: str) -> str:
+    """The same for all parts of a rotated output: `stderr_20270301_1.gz` is an older part of `stderr.gz`."""
+    return _ROTATED.sub("", stem(path))
+
+
+def rotation_order(file: File) -> tuple[float, int]:
+    rotated = _ROTATED.search(stem(file.path))
+    return (int(rotated[1]), int(rotated[2])) if rotated else (math.inf, 0)
 
 
 def is_submitters(path: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from rightsizer.spark.causes import Cause
+from rightsizer.spark.stated import Stated
 
 FORMAT_VERSION = 1
 
@@ -163,6 +164,8 @@ class RunProfile(Struct, kw_only=True):
     """The same properties as they were submitted. None if they are the same as `properties`."""
     settings_digest: Name | None = None
     """A digest of the other settings that stay the same from run to run, to notice changes."""
+    stated: Stated = Stated()
+    """What its properties say of disk, Spot, gangs and speculation. A log shows nothing of pod templates."""
     tuning: dict[str, str] | None = None
     """The few switches that decide which fix suits a job, where they were set."""
     python: bool = False

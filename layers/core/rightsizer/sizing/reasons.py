@@ -88,7 +88,8 @@ SENTENCES = {
     "nowhere else. A heap also needs its overhead set.",
     "hidden size": "Its size is in a file or template that can't be read, so it gets advice only.",
     "jdbc": "The job uses JDBC, so it gets no more tasks at once than it asked for.",
-    "gang": "A gang scheduler reserves room for pods of the request's size, so they keep that size.",
+    "gang": "A gang scheduler reserves room for pods of the request's size, so they keep that size. "
+    "Under YuniKorn, a lower count needs as low a minMember.",
     "vertical autoscaling": "EMR's vertical autoscaling is on, so executor pods are left to it unless its "
     "mode is Off.",
     "set in code": "The job sets {key} to {value} itself, so it is left alone.",

@@ -109,7 +109,9 @@ def _stated(profile: RunProfile, properties: dict[str, str]) -> Request:
     """The properties, with what they left to the cluster's defaults filled in from the log."""
     # Spark gives Python its larger overhead on Kubernetes only.
     request = Request(
-        properties=properties, python=profile.python and (profile.app_id or "").startswith("spark-")
+        properties=properties,
+        python=profile.python and (profile.app_id or "").startswith("spark-"),
+        stated=profile.stated,
     )
     if not is_dynamic(request) and properties.get(INSTANCES, "").strip() == "0":
         request = replace(request, properties={k: v for k, v in properties.items() if k != INSTANCES})

@@ -75,6 +75,11 @@ def stated_in(properties: Mapping[str, str], templates: Mapping[Role, PodTemplat
     )
 
 
+def without_text(stated: Stated) -> Stated:
+    """For a profile, which is printed and passed around, and so holds no labels or addresses."""
+    return replace(stated, executor_placement=Placement(), unread_templates=[], fixed_by_job_template=None)
+
+
 def waits_for_claims(properties: Mapping[str, str]) -> bool:
     driver = "spark.kubernetes.driver."
     defaults = {f"{driver}{verb}PersistentVolumeClaim": "true" for verb in ("own", "reuse")}
