@@ -39,7 +39,7 @@ def test_a_job_with_no_control_run_gets_the_others_error_and_widens_the_interval
     tested = job(1, [0.9] * 5)
     alone, both = measure(10, [tested]), measure(10, [tested, job(2, [])])
     assert (alone.saving, both.saving) == pytest.approx((10 - 2.4, 10 - 7.2))
-    assert alone.high - alone.low < 1e-6 and both.high - both.low > 0.4 * 48
+    assert 0 < alone.high - alone.low < 0.06 * 24 and both.high - both.low > 0.4 * 48
 
 
 def test_one_jobs_interval_is_students():

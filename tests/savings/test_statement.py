@@ -111,7 +111,7 @@ def test_control_runs_correct_the_estimate(deploy, cli):
         )
     found = stated(cli)
     assert found["measured_saving"] == pytest.approx(3 * (control.cost - usual.cost), rel=1e-3)
-    assert found["saving"] < found["measured_low"] <= found["measured_saving"] <= found["measured_high"]
+    assert found["saving"] < found["measured_low"] < found["measured_saving"] < found["measured_high"]
     assert "Measured against 5 control runs" in cli("statement").stdout
 
 

@@ -52,7 +52,7 @@ def sentences(statement: Statement) -> Iterator[str]:
     if measured := statement.measured:
         yield (
             f"Measured against {control_runs}, the saving is {dollars(measured.saving)} "
-            f"({_share(measured.saving, total.cost + measured.saving)}). The true saving lies between "
+            f"({_share(measured.saving, total.cost + measured.saving)}). It lies between "
             f"{dollars(measured.low)} and {dollars(measured.high)}, with 90% confidence or more. {explained}"
         )
     elif total.saving or statement.control_runs:

@@ -20,6 +20,8 @@ EXPECTED_FROM_RUNS = 14
 """Two weeks of a daily job: enough to fit a line, and recent enough to follow a change."""
 CONFIDENCE = 0.95
 """For errors that are normal. Heavy nights skew them, and the interval is to hold nine times in ten."""
+_LEAST_NOISE = 0.02
+"""Of a run's cost. A few control runs that happen to agree don't show that every night is the same."""
 _ENOUGH_REPEATS = 20
 """With this many second control runs of a job, night-to-night noise can be told from the model's error."""
 _ERROR_BETWEEN_JOBS = 0.2
@@ -143,7 +145,9 @@ def measure(estimate: float, comparisons: Iterable[Comparison]) -> Measured | No
         if job.control_runs >= LEAST_CONTROL_RUNS:
             variance, degrees = job.squares / (job.control_runs - 1), job.control_runs - 1
         weight = (1 + borrowed) * job.sized_estimate
-        squared_margin += (_student_t(degrees) * weight) ** 2 * variance / job.control_runs
+        squared_margin += (
+            (_student_t(degrees) * weight) ** 2 * max(variance, _LEAST_NOISE**2) / job.control_runs
+        )
     # An untested job's error may differ from the tested jobs', and so may theirs from the fleet's.
     weights = [*untested, *(borrowed * job.sized_estimate for job in tested)]
     between = max(overall, _ERROR_BETWEEN_JOBS**2)
