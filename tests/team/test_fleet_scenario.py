@@ -30,7 +30,7 @@ CONFIG = {
     "virtual_clusters": [CLUSTER],
     "execution_roles": [ROLE],
     "log_prefixes": ["s3://own-logs/spark/"],
-    "defaults": {"min_runs": 1},
+    "defaults": {"min_runs": 1, "control_runs": False},
     "jobs": {f"{team}.*": {"team": team} for team in TEAMS},
 }
 ENDINGS = {
