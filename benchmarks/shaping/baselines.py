@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import cast
 
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.replay.cluster import Pod
-from rightsizer.replay.snapshot import Order, Snapshot
+from rightsizer.replay.cluster import SimulatedExecutor
+from rightsizer.replay.snapshot import ScalingAction, Snapshot
 from rightsizer.shaping.briefing import Limits
 from rightsizer.shaping.estimators import tree
 
@@ -17,14 +17,14 @@ class LiveTree:
     def __init__(self, limits: Limits) -> None:
         self._slots = limits.slots_per_executor
 
-    def __call__(self, snapshot: Snapshot) -> Order | None:
+    def __call__(self, snapshot: Snapshot) -> ScalingAction | None:
         stages = [*snapshot.running, *snapshot.pending]
         parents = {stage.id: stage.parents for stage in snapshot.pending}
         keep = math.ceil(tree({stage.id: stage.unfinished for stage in stages}, parents) / self._slots)
         surplus = max(0, len(snapshot.executors) - keep)
         drain = [executor.id for executor in snapshot.executors if not executor.running][:surplus]
         left = len(snapshot.executors) - len(drain)
-        return Order(left, drain, "", final=left == 1) if keep and drain else None
+        return ScalingAction(left, drain, "", final=left == 1) if keep and drain else None
 
 
 class DynamicAllocation:
@@ -45,8 +45,8 @@ class DynamicAllocation:
         self._busy_s: dict[str, tuple[float, int]] = {}
         self._target = limits.executors
 
-    def __call__(self, snapshot: Snapshot) -> Order | None:
-        now_s, pods = snapshot.now_s, cast(Sequence[Pod], snapshot.executors)
+    def __call__(self, snapshot: Snapshot) -> ScalingAction | None:
+        now_s, pods = snapshot.now_s, cast(Sequence[SimulatedExecutor], snapshot.executors)
         for stage in snapshot.finished:
             self._unread.pop(stage.id, None)
         if self._prompt_cleaning or now_s - self._cleaned_s >= 1800:
@@ -60,9 +60,9 @@ class DynamicAllocation:
         if not drain and wanted <= self._target:
             return None
         self._target = max(wanted, len(pods) - len(drain))
-        return Order(self._target, [pod.id for pod in drain], "")
+        return ScalingAction(self._target, [pod.id for pod in drain], "")
 
-    def _timed_out(self, pod: Pod, now_s: float) -> bool:
+    def _timed_out(self, pod: SimulatedExecutor, now_s: float) -> bool:
         since_s, tasks = self._busy_s.get(pod.id, (now_s, -1))
         if pod.running or pod.tasks != tasks:
             self._busy_s[pod.id] = (now_s, pod.tasks)

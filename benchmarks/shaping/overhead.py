@@ -37,7 +37,7 @@ def cpu_ms(work: Callable[[], object]) -> float:
 def evaluations(graph: Graph, tasks: list[int], slots: int) -> list[float]:
     """A stage ends and another starts at every tick, and all of the graph is within the horizon."""
     past = [PastStage(n, 0, graph[n], tasks[n], tasks[n], n, n + 1, False, False) for n in range(STAGES)]
-    limits = Limits(EXECUTORS, max(1, slots // EXECUTORS), valleys=False)
+    limits = Limits(EXECUTORS, max(1, slots // EXECUTORS), release_in_lulls=False)
     shaper = Shaper(Briefing(limits, [PastRun(STAGES, past)] * RUNS))
     live = [LiveStage(n, n, tasks[n], tasks[n], graph[n]) for n in range(STAGES)]
     executors = [LiveExecutor(str(n), running=1) for n in range(EXECUTORS)]

@@ -3,14 +3,13 @@
 from typing import Any
 
 import msgspec
-from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
 from rightsizer.execution.advise import advise
 from rightsizer.execution.drill import drill
 from rightsizer.execution.net_outcome import should_run_as_written
 from rightsizer.execution.order import parse_order
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

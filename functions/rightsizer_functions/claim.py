@@ -4,12 +4,11 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
 from rightsizer.execution.claim import claim
 from rightsizer.execution.order import parse_order
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

@@ -3,12 +3,11 @@
 from typing import Any
 
 import msgspec
-from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
 from rightsizer.execution.conclude import conclude
 from rightsizer.execution.ticket import Ending, Ticket
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

@@ -1,10 +1,8 @@
 """The target of the state machine's own status events. It cancels a stopped execution's run."""
 
-from aws_lambda_powertools.utilities.typing import LambdaContext
-
 from rightsizer import clock
 from rightsizer.execution.reconcile import execution_ended
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

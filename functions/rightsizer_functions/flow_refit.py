@@ -1,11 +1,9 @@
 """Refits one flow's dependencies, on a schedule."""
 
-from aws_lambda_powertools.utilities.typing import LambdaContext
-
 from rightsizer import clock
 from rightsizer.aws import deployment
 from rightsizer.aws.capacity.refit import refit
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

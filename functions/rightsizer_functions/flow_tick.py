@@ -1,13 +1,12 @@
 """One flow's tick, every minute."""
 
 from aws_lambda_powertools.metrics import MetricUnit, single_metric
-from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
 from rightsizer.aws import deployment
 from rightsizer.aws.capacity.tick import tick, tick_metric
 from rightsizer.errors import WorkFailed
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

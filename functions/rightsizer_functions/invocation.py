@@ -3,6 +3,7 @@
 from typing import Any
 
 from aws_lambda_powertools import Logger
+from aws_lambda_powertools.utilities.typing import LambdaContext as LambdaContext
 
 Event = dict[str, Any]
 logger = Logger(service="rightsizer")

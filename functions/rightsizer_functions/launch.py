@@ -1,12 +1,11 @@
 """The Launch state, which then waits for its task token."""
 
 import msgspec
-from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
 from rightsizer.execution.launch import launch
 from rightsizer.execution.ticket import Ticket
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

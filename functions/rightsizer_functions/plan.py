@@ -1,12 +1,11 @@
 """The Plan state."""
 
 import msgspec
-from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
 from rightsizer.execution.plan import plan
 from rightsizer.execution.ticket import Ticket
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

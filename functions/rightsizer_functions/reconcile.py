@@ -1,10 +1,8 @@
-"""The scheduled sweep behind both kinds of event."""
-
-from aws_lambda_powertools.utilities.typing import LambdaContext
+"""Runs on a schedule, to catch up on EMR and Step Functions events that were lost."""
 
 from rightsizer import clock
 from rightsizer.execution.reconcile import reconcile
-from rightsizer_functions.invocation import Event, logged
+from rightsizer_functions.invocation import Event, LambdaContext, logged
 
 
 @logged

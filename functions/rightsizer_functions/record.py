@@ -1,14 +1,13 @@
 """The Record state."""
 
 import msgspec
-from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rightsizer import clock
 from rightsizer.aws.store.attempts import attempt_record
 from rightsizer.execution.notify import notify
 from rightsizer.execution.record import record_run
 from rightsizer.execution.ticket import Ticket
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 from rightsizer_functions.run_metrics import emit
 
 

@@ -2,16 +2,14 @@
 
 import json
 
-from aws_lambda_powertools.utilities.typing import LambdaContext
-
 from rightsizer import clock
 from rightsizer.execution.notify import notify
 from rightsizer.execution.pager import tell_notices
 from rightsizer.execution.record import record_run
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 from rightsizer_functions.run_metrics import emit
 
-# Of the queue's ten. A log that breaks its reader every time must not keep the run off the record.
+# The queue delivers a message ten times. The last two skip the log, in case it always crashes the reader.
 _TRIES_WITH_LOGS = 8
 
 

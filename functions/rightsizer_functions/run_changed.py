@@ -1,9 +1,7 @@
 """The target of EMR's state-change events."""
 
-from aws_lambda_powertools.utilities.typing import LambdaContext
-
 from rightsizer.execution.run_events import run_changed
-from rightsizer_functions.invocation import Event, logged, logger
+from rightsizer_functions.invocation import Event, LambdaContext, logged, logger
 
 
 @logged

@@ -3,7 +3,7 @@ import pytest
 from rightsizer.aws.emr.parsing import parse
 from rightsizer.config.yaml_text import parse_yaml
 from rightsizer.errors import BadInput
-from rightsizer.prewarm.placement import Placement, placement_of
+from rightsizer.prewarm.placement import NodeSelection, placement_of
 from tests.stack.rig import request
 
 WITH_TEMPLATE = request(more="--conf spark.kubernetes.executor.podTemplateFile=s3://code/pod.yaml")
@@ -14,7 +14,9 @@ def placement(asked, template=""):
 
 
 def test_a_job_that_selects_nothing_runs_anywhere():
-    assert placement(request()) == placement(WITH_TEMPLATE, "kind: Pod\nspec:\n  affinity:") == Placement()
+    assert (
+        placement(request()) == placement(WITH_TEMPLATE, "kind: Pod\nspec:\n  affinity:") == NodeSelection()
+    )
 
 
 def test_the_executors_selector_beats_the_jobs_and_the_drivers_is_left_out():

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from rightsizer.eventlog.profile import Executor, RunProfile, Stage
 from rightsizer.prewarm.manifests import as_yaml, manifests_of
-from rightsizer.prewarm.placement import Placement
+from rightsizer.prewarm.placement import NodeSelection
 from rightsizer.prewarm.plan import Candidate, Shape, plan_warming
 from rightsizer.prewarm.starts import cron_expressions
 from rightsizer.prewarm.waits import Wait, usual_wait
@@ -36,7 +36,7 @@ def job(name="orders", executors=10, cores=4, gib=16, minute=120, days=range(5),
         "startup_s": 40,
         "wait": Wait(0, 80, 80),
         "billing": Policy(),
-        "placement": Placement(),
+        "placement": NodeSelection(),
         "shares_nodes": False,
     }
     started = [NOW - timedelta(days=day, hours=12, minutes=-minute) for day in days]
@@ -101,7 +101,7 @@ def test_a_job_that_would_not_gain_is_named_with_the_reason(fields, words):
         ({"cores": 2, "gib": 32}, [10, 10]),
         ({"minute": 180}, [10, 10]),
         ({"timezone": "Asia/Jakarta"}, [10, 10]),
-        ({"placement": Placement({"pool": "spot"})}, [10, 10]),
+        ({"placement": NodeSelection({"pool": "spot"})}, [10, 10]),
     ],
 )
 def test_jobs_that_start_together_on_the_same_nodes_are_merged(other, pods):
@@ -170,6 +170,6 @@ def test_a_jobs_name_stays_text(name):
 @pytest.mark.parametrize("value", ["1e3", "y", "N", "0o17", "true", "007"])
 def test_what_kubernetes_would_not_read_as_text_is_quoted(value):
     text = as_yaml(
-        manifests_of(plan(job(placement=Placement({"pool": value}))).placeholders, "warm", "image")
+        manifests_of(plan(job(placement=NodeSelection({"pool": value}))).placeholders, "warm", "image")
     )
     assert re.search(f"pool: [\"']{value}[\"']", text)

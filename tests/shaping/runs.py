@@ -3,7 +3,7 @@
 import math
 
 from rightsizer.eventlog.profile import Executor, Job, RunProfile, Stage
-from rightsizer.replay.simulation import Replay
+from rightsizer.replay.simulation import RunReplay
 from rightsizer.shaping.release import Shaper
 from rightsizer.shaping.what_if import briefing_for, compare
 
@@ -30,7 +30,7 @@ def run_of(*steps, executors=8, cores=1, tail_s=0, **fields):
 
 def shape(run, *history, **options):
     briefing = briefing_for(run, history, **options)
-    replay = Replay(run, briefing.limits)
+    replay = RunReplay(run, briefing.limits)
     timeline = replay.run(Shaper(briefing).decide)
     return compare(run, replay.unshaped, timeline), timeline
 

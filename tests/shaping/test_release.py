@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rightsizer.replay.simulation import Replay
+from rightsizer.replay.simulation import RunReplay
 from rightsizer.replay.snapshot import LiveExecutor, LiveStage, Snapshot, call_site
 from rightsizer.shaping.briefing import Briefing
 from rightsizer.shaping.release import Shaper
@@ -89,7 +89,7 @@ def test_a_job_that_loses_executors_does_not_put_all_its_blocks_on_one():
     def kept(losses_an_hour):
         limits = briefing.limits._replace(losses_per_s=losses_an_hour / 3600)
         return min(
-            targets(Replay(run, limits).run(Shaper(briefing._replace(limits=limits)).decide)), default=8
+            targets(RunReplay(run, limits).run(Shaper(briefing._replace(limits=limits)).decide)), default=8
         )
 
     assert [kept(rate) for rate in (0, 0.05, 0.2, 5)] == [1, 1, 3, 8]

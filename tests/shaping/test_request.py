@@ -60,7 +60,7 @@ def test_the_driver_gets_room_for_the_agent_and_sizing_sees_its_own_size(paramet
 def test_dynamic_allocation_keeps_its_minimum_and_gets_no_valleys():
     given = request(parameters=f"{DYNAMIC} --conf spark.dynamicAllocation.minExecutors=3")
     limits = Briefing.decode(properties_of(shaped(given).request)[BRIEFING]).limits
-    assert (limits.dynamic, limits.fewest, limits.valleys) == (True, 3, False)
+    assert (limits.dynamic, limits.min_executors, limits.release_in_lulls) == (True, 3, False)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rightsizer.eventlog.job_key import DEFAULT_NAMES, job_key
 from rightsizer.eventlog.profile import RunProfile
 from rightsizer.findings.find import findings_of
-from rightsizer.findings.ledger import DAY, MOST_RUNS, Ledger, Recurring, entered, recurring
+from rightsizer.findings.ledger import DAY, MOST_RUNS, Ledger, Recurring, recurring, with_run
 from rightsizer.findings.records import Findings
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.summary import UNDATED, summarise
@@ -29,6 +29,6 @@ class LogFindings:
             for number, profile in enumerate(runs[-MOST_RUNS:]):
                 self.latest[job] = findings = findings_of(profile, policy)
                 run = summarise(profile, policy, [], id=str(number))
-                ledger = entered(ledger, findings, run.id, run.started_at, run.release, run.cost)
+                ledger = with_run(ledger, findings, run.id, run.started_at, run.release, run.cost)
             found = self.recurring[job] + recurring(ledger, window)
             self.recurring[job] = sorted(found, key=lambda each: -(each.cost or 0))

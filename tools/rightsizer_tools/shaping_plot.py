@@ -4,16 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from rightsizer.replay.simulation import Timeline
+from rightsizer.replay.simulation import ExecutorTimeline
 from rightsizer_tools.flows.plot import sparkline
 
 _SAMPLES = 72 * 40
 
 
-def _series(unshaped: Timeline, shaped: Timeline, slots: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _series(
+    unshaped: ExecutorTimeline, shaped: ExecutorTimeline, slots: int
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     times = np.linspace(0, max(unshaped.duration_s, shaped.duration_s), _SAMPLES, endpoint=False)
 
-    def sampled(timeline: Timeline) -> np.ndarray:
+    def sampled(timeline: ExecutorTimeline) -> np.ndarray:
         steps = np.array([*timeline.steps, (timeline.duration_s, 0, 0)])
         return np.asarray(steps[np.searchsorted(steps[:, 0], times, side="right") - 1])
 
@@ -21,7 +23,7 @@ def _series(unshaped: Timeline, shaped: Timeline, slots: int) -> tuple[np.ndarra
     return times, {"allocated": before[:, 1], "shaped": after[:, 1], "busy": after[:, 2] / slots}
 
 
-def terminal_plot(unshaped: Timeline, shaped: Timeline, slots: int) -> list[str]:
+def terminal_plot(unshaped: ExecutorTimeline, shaped: ExecutorTimeline, slots: int) -> list[str]:
     _, series = _series(unshaped, shaped, slots)
     top = max(values.max() for values in series.values())
     lines = [
@@ -30,7 +32,9 @@ def terminal_plot(unshaped: Timeline, shaped: Timeline, slots: int) -> list[str]
     return [*lines, f"{'':<10}0 s{f'{shaped.duration_s:,.0f} s':>57} peak"]
 
 
-def save_plot(unshaped: Timeline, shaped: Timeline, slots: int, title: str, path: Path) -> None:
+def save_plot(
+    unshaped: ExecutorTimeline, shaped: ExecutorTimeline, slots: int, title: str, path: Path
+) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 

@@ -34,7 +34,7 @@ def command(logs: tuple[str, ...], executors: int, input_bytes: int | None, as_j
     """Predict how long a job takes on N executors, from the logs of its runs."""
     jobs = histories(load_profiles(logs), Policy())
     if len(jobs) > 1:
-        names = ", ".join(sorted(jobs)[:5]) + ", ..." * (len(jobs) > 5)
+        names = ", ".join(sorted(jobs)[:5]) + (", ..." if len(jobs) > 5 else "")
         raise BadInput(f"the logs are of {len(jobs)} jobs ({names}). Pass the logs of one.")
     [(job, runs)] = jobs.items()
     # A run that recovered from trouble, or waited for executors, is better than none.

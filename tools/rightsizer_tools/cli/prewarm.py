@@ -7,7 +7,7 @@ from rightsizer import clock
 from rightsizer.config.yaml_text import read_limited
 from rightsizer.errors import BadInput
 from rightsizer.prewarm.manifests import SMALL_IMAGE, as_yaml, manifests_of, waits_in
-from rightsizer.prewarm.plan import Plan, plan_warming
+from rightsizer.prewarm.plan import WarmingPlan, plan_warming
 from rightsizer.prewarm.waits import Wait
 from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.control.roster import roster
@@ -86,7 +86,7 @@ def _waits_kept(path: Path) -> dict[str, Wait]:
         raise BadInput(f"--keep can't use {path}: {error}.") from None
 
 
-def _print_jobs(plan: Plan) -> None:
+def _print_jobs(plan: WarmingPlan) -> None:
     rows = [
         (
             each.job,

@@ -110,21 +110,12 @@ def _stage_row(stage: Stage) -> list[object]:
         f"{stage.id}.{stage.attempt}" if stage.attempt else stage.id,
         f"{stage.tasks:,}",
         _time(stage.run_time_ms, 1000),
-        _time(_median_ms(stage), 1000),
+        _time(stage.median_ms if stage.task_ms else None, 1000),
         _time(stage.task_ms[0][0] if stage.task_ms else None, 1000),
         _bytes(stage.input_bytes),
         _bytes(stage.shuffle_write_bytes),
         _bytes(stage.disk_spill_bytes),
     ]
-
-
-def _median_ms(stage: Stage) -> float | None:
-    left = sum(count for _, count in stage.task_ms) / 2
-    for time, count in stage.task_ms:
-        left -= count
-        if left <= 0:
-            return time
-    return None
 
 
 def _time(amount: float | None, per_second: int = 1) -> str:
@@ -144,4 +135,4 @@ def _bytes(amount: int | None) -> str:
 
 
 def _described(cause: Cause) -> str:
-    return CAUSES[cause].description + _NO_CAUSE * (cause == "unknown")
+    return CAUSES[cause].description + (_NO_CAUSE if cause == "unknown" else "")

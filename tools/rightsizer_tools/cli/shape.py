@@ -9,7 +9,7 @@ import click
 from rightsizer.errors import BadInput
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.replay.simulation import Replay
+from rightsizer.replay.simulation import RunReplay
 from rightsizer.replay.width import plan_width
 from rightsizer.shaping.estimators import ESTIMATORS
 from rightsizer.shaping.history import obstacle_in, usable
@@ -77,7 +77,7 @@ def command(
     given = load_profiles(history) if history else others
     past = history_for(run, given)
     briefing = briefing_for(run, past, pod_start_s=pod_start, estimator=estimator)
-    replay = Replay(run, briefing.limits)
+    replay = RunReplay(run, briefing.limits)
     shaped = replay.run(Shaper(briefing).decide) if past else replay.unshaped
     result = compare(run, replay.unshaped, shaped)
     timelines = (replay.unshaped, shaped, briefing.limits.slots_per_executor)
@@ -103,8 +103,9 @@ def command(
     out.print("\n".join(terminal_plot(*timelines)), soft_wrap=True)
     if shaped.orders:
         rows = [(f"{at_s:,.0f} s", order.reason) for at_s, order in shaped.orders]
-        more = [("...", f"{len(rows) - _ORDERS_SHOWN} more in --json")] * (len(rows) > _ORDERS_SHOWN)
-        print_table(["At", "The agent"], rows[:_ORDERS_SHOWN] + more)
+        if len(rows) > _ORDERS_SHOWN:
+            rows[_ORDERS_SHOWN:] = [("...", f"{len(rows) - _ORDERS_SHOWN} more in --json")]
+        print_table(["At", "The agent"], rows)
     elif past:
         out.print("No executor was spare for long enough to hand back, and one always stays.")
 

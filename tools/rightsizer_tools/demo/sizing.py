@@ -51,7 +51,7 @@ def run_demo(story: Engine, days: int) -> Demo:
         for night in earlier:
             _run_night(stack, night, [])
         for night in nights[-NIGHTS:]:
-            _run_night(stack, night, [SESSIONS] * (night == nights[-NIGHTS]) + [SALES])
+            _run_night(stack, night, [SESSIONS, SALES] if night == nights[-NIGHTS] else [SALES])
         jobs = {job: runs_of(job, 20) for job in (SALES, SESSIONS)}
         return Demo(jobs, explain(jobs[SALES][-1], clock.now()))
 

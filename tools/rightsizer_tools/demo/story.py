@@ -39,7 +39,7 @@ class Story:
 
     def __call__(self, run: JobRun) -> Result:
         sales, started = run["name"] == SALES, time.monotonic()
-        self.night += sales
+        self.night += 1 if sales else 0
         real = sales and self.night in self.real_nights
         size = size_of(Request(properties=properties_of(run), python=is_python(run)))
         when = f"Night {self.night}, " if sales else ""

@@ -1,6 +1,6 @@
 """The shaping agent: a child of the driver, which answers each line of JSON from the plugin with one.
 
-The first line holds the job's settings, and each later one a look at the run. Standard library only,
+The first line holds the job's settings, and each later one the run's state. Standard library only,
 Python 3.7.
 """
 
@@ -19,7 +19,7 @@ BRIEFING = "spark.rightsizer.shaping.briefing"
 MIGRATION = tuple(f"spark.storage.decommission.{kind}Blocks.enabled" for kind in ("shuffle", "rdd"))
 """Without these, a drained executor's blocks stay where they are."""
 CPU_SHARE = 0.005
-"""Of one core. Where deciding costs more, the agent looks less often."""
+"""The share of one core that the agent may use. Where deciding costs more, it decides less often."""
 LONGEST_WAIT_S = 10
 
 
@@ -38,12 +38,12 @@ def answers(lines: Iterator[Any]) -> Iterator[dict[str, Any]]:
     leaving: set[str] = set()
     used_s = time.process_time()
     yield {"wait_ms": 0}
-    for look in lines:
-        why = _obstacle(settings, look, limits)
-        snapshot = status.snapshot(look, leaving)
-        order = shaper.stand_down(why) if why else shaper.decide(snapshot)
+    for state in lines:
+        why = _obstacle(settings, state, limits)
+        snapshot = status.snapshot(state, leaving)
+        order = shaper.stop(why) if why else shaper.decide(snapshot)
         if order and order.final:
-            yield {"stop": shaper.stood_down}
+            yield {"stop": shaper.stop_reason}
             return
         before_s, used_s = used_s, time.process_time()
         answer: dict[str, Any] = {
@@ -58,8 +58,8 @@ def answers(lines: Iterator[Any]) -> Iterator[dict[str, Any]]:
         yield answer
 
 
-def _obstacle(settings: Mapping[str, str], look: Mapping[str, Any], limits: Limits) -> str | None:
-    """The job's own code has the last word on its settings, so look at them as they took effect."""
+def _obstacle(settings: Mapping[str, str], state: Mapping[str, Any], limits: Limits) -> str | None:
+    """Why shaping must stop. The job's code can change its settings, so these are the ones in effect."""
 
     def is_on(key: str, default: str) -> bool:
         return settings.get(key, default).strip().lower() == "true"
@@ -67,12 +67,12 @@ def _obstacle(settings: Mapping[str, str], look: Mapping[str, Any], limits: Limi
     slots = int(settings.get("spark.executor.cores", 1)) // int(settings.get("spark.task.cpus", 1))
     dynamic = is_on("spark.dynamicAllocation.enabled", "false")
     most = (
-        settings.get("spark.dynamicAllocation.maxExecutors", limits.executors) if dynamic else look["wanted"]
+        settings.get("spark.dynamicAllocation.maxExecutors", limits.executors) if dynamic else state["wanted"]
     )
-    fewest = settings.get("spark.dynamicAllocation.minExecutors", 0) if dynamic else 0
+    min_executors = settings.get("spark.dynamicAllocation.minExecutors", 0) if dynamic else 0
     planned = (limits.dynamic, limits.executors, limits.slots_per_executor)
-    if (dynamic, int(most), slots) != planned or int(fewest) > limits.fewest:
+    if (dynamic, int(most), slots) != planned or int(min_executors) > limits.min_executors:
         return "the job has another size than the planned one"
     if not all(is_on(key, "true") for key in MIGRATION):
         return "the job's code switches block migration off"
-    return "a barrier stage needs more slots" if look["barrier_waits"] else None
+    return "a barrier stage needs more slots" if state["barrier_waits"] else None

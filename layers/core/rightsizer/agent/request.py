@@ -21,7 +21,7 @@ BRIEFING_CHARACTERS = 60_000
 
 class Shaping(NamedTuple):
     request: JobRequest
-    """The request that was given, if the job can't be served."""
+    """The request that was given, if the job can't be shaped."""
     served: bool
     reason: str
 
@@ -52,7 +52,7 @@ def shaped_request(
     if largest_pod_mib and pod_mib(size, sized, "driver") + AGENT_MIB > largest_pod_mib:
         return refuse("its driver has no room for the agent within the largest pod")
     briefing = brief(history, sized, size, losses_per_s=losses_per_s, disk_bytes=disk_bytes)
-    if briefing.limits.fewest >= size.executors:
+    if briefing.limits.min_executors >= size.executors:
         return refuse("it has one executor" if size.executors == 1 else "it must keep all its executors")
     while len(briefing.encode()) > BRIEFING_CHARACTERS:
         if len(briefing.history) == 1:
@@ -74,8 +74,8 @@ def shaped_request(
 
 
 def _heartbeats(executors: int) -> dict[str, str]:
-    """Heartbeats tell the agent when running tasks have read their input. The driver gets 25 a second
-    at most, or as many as by default, and an executor still bears ten minutes of missed ones."""
+    """Frequent heartbeats tell the agent when tasks have read their input. The driver gets at most 25 a
+    second, unless Spark's default gives more, and an executor still survives ten minutes of missed ones."""
     seconds = min(10, max(HEARTBEAT_S, -(-executors // 25)))
     return {
         "spark.executor.heartbeatInterval": f"{seconds}s",

@@ -28,20 +28,20 @@ class Status:
         self._written: dict[int | None, int] = {}
         """Bytes, by shuffle."""
 
-    def snapshot(self, look: Mapping[str, Any], leaving: Collection[str]) -> Snapshot:
+    def snapshot(self, state: Mapping[str, Any], leaving: Collection[str]) -> Snapshot:
         finished = []
-        for kind, *row in look["events"]:
+        for kind, *row in state["events"]:
             if kind == "job_started":
                 self._jobs[row[0]] = _graph(row[1])
             elif kind == "job_ended":
                 self._jobs.pop(row[0], None)
             else:
                 finished.append(self._end(*row))
-        running = [self._running(*row) for row in look["running"] if tuple(row[:2]) not in self._ended]
+        running = [self._running(*row) for row in state["running"] if tuple(row[:2]) not in self._ended]
         self._started.update(stage.id for stage in [*running, *finished])
         return Snapshot(
-            now_s=look["now_s"],
-            executors=[_executor(*row) for row in look["executors"] if row[0] not in ("driver", *leaving)],
+            now_s=state["now_s"],
+            executors=[_executor(*row) for row in state["executors"] if row[0] not in ("driver", *leaving)],
             running=running,
             pending=self._pending(),
             finished=[stage for stage in finished if stage.start_s is not None],
@@ -66,7 +66,7 @@ class Status:
         return LiveStage(stage, call_site(name), tasks, unfinished, (), start_s, None, attempt > 0, fetching)
 
     def _pending(self) -> list[LiveStage]:
-        """What lies behind a stage that has started, or whose shuffle is written, is done or skipped."""
+        """Stages yet to start. The ancestors of one that has started, or whose shuffle exists, won't run."""
         pending: dict[int, LiveStage] = {}
         for graph in self._jobs.values():
             queue = [max(graph, default=-1)]
@@ -94,5 +94,5 @@ def _graph(rows: list[Any]) -> dict[int, _Node]:
 def _executor(*row: Any) -> LiveExecutor:
     name, running, shuffle_bytes, cached_blocks, in_memory, on_disk = row
     # Without RDD blocks, what it stores is copies of broadcasts, which need no moving.
-    caches = cached_blocks > 0
-    return LiveExecutor(name, running, shuffle_bytes, in_memory * caches, on_disk * caches)
+    cached = (in_memory, on_disk) if cached_blocks > 0 else (0, 0)
+    return LiveExecutor(name, running, shuffle_bytes, *cached)

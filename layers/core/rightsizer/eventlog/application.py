@@ -17,8 +17,8 @@ from rightsizer.eventlog.plans import Plans
 from rightsizer.eventlog.pod_memory import PodMemory
 from rightsizer.eventlog.profile import Executor, RunProfile
 from rightsizer.eventlog.reports import Reports, peak_outside_hand_over
-from rightsizer.eventlog.stages import Stages, counted
-from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.stages import Stages, non_negative
+from rightsizer.eventlog.timeline import EventTimes
 from rightsizer.eventlog.trouble import Trouble
 from rightsizer.spark.causes import by_gravity
 from rightsizer.spark.properties import sizing_properties
@@ -33,9 +33,9 @@ class Application:
         self.hazards = Hazards()
         self.plans = Plans()
         self._session = events.JobProperties()
-        """Of the last job that ran a query. They hold what the code has set."""
+        """The properties of the last job that ran a query. They include settings made in code."""
         self._reports = Reports()
-        self._timeline, self._executors, self._stages = Timeline(), Executors(), Stages()
+        self._timeline, self._executors, self._stages = EventTimes(), Executors(), Stages()
         self._actions, self._cache = Actions(), Cache()
         self._trouble = Trouble()
         self._start = events.ApplicationStart(0)
@@ -82,10 +82,10 @@ class Application:
     def block_manager_added(self, event: events.BlockManagerAdded) -> None:
         process = self._executors.processes[event.block_manager_id.executor_id]
         process.unified_memory = max(0, event.maximum_memory) or None
-        process.silent = None
+        process.block_manager_removed = None
 
     def block_manager_removed(self, event: events.BlockManagerRemoved) -> None:
-        self._executors.processes[event.block_manager_id.executor_id].silent = event.timestamp
+        self._executors.processes[event.block_manager_id.executor_id].block_manager_removed = event.timestamp
 
     def block_updated(self, event: events.BlockUpdated) -> None:
         block = event.block_updated_info
@@ -151,7 +151,7 @@ class Application:
     def task_end(self, event: events.TaskEnd) -> None:
         reason, info = event.task_end_reason.reason, event.task_info
         if reason == "Resubmitted":
-            # The task had already ended once. This only says that its output was lost.
+            # The task has already been counted. This second event only says that its output was lost.
             return
         key = event.stage_id, event.stage_attempt_id
         attempt = self._stages.attempts.get(key)
@@ -183,7 +183,7 @@ class Application:
         timeline, actions, workers = self._timeline, self._actions, self._executors.workers
         complete = timeline.end is not None
         last_job_end = max((job.completed or 0 for job in actions.jobs.values()), default=0)
-        self._reports.settle(self._executors.processes, self._properties, self._heap_mib)
+        self._reports.resolve(self._executors.processes, self._properties, self._heap_mib)
         asked, python = (
             sizing_properties(self._properties),
             environment.is_python(self._properties, self._command),
@@ -193,17 +193,17 @@ class Application:
         work_ended = (
             timeline.end if actions.unfinished or not complete else min(last_job_end, timeline.end or 0)
         )
-        self._trouble.settle(self._executors, work_ended, pods)
+        self._trouble.resolve(self._executors, work_ended, pods)
         executors = self._executors.profile(timeline)
         if complete and timeline.start and actions.jobs and not executors and not self._total("run_time_ms"):
             self._trouble.causes.add("capacity")
         outcome, failure = actions.ending(complete, self._exit_code, driver, self._trouble)
         trouble = self._trouble.causes | driver.trouble
-        # A job that fails for a lost executor says less than that executor's own loss.
+        # Where an executor's loss has a cause, a job's "executor lost" error adds nothing to it.
         vague = {"unknown", "executor_lost"} if any(each.loss for each in executors) else {"unknown"}
         trouble.update(self._trouble.explain(cause) for cause in actions.trouble - vague)
         trouble.update(
-            map(self._trouble.explain, self._reports.lack(trouble, self._properties, self._heap_mib))
+            map(self._trouble.explain, self._reports.shortages(trouble, self._properties, self._heap_mib))
         )
         if failure:
             trouble.add(failure)
@@ -279,11 +279,14 @@ class Application:
 
     def _total(self, name: str) -> int | None:
         totals = list(map(attrgetter(f"tasks.{name}"), self._stages.attempts.values()))
-        return counted(sum(filter(None, totals))) if totals.count(None) < len(totals) else None
+        return non_negative(sum(filter(None, totals))) if totals.count(None) < len(totals) else None
 
 
 def _peak_count(executors: list[Executor], asked: int | None) -> int:
-    """A lost executor can linger beside its replacement. `asked` is the most that Spark would ask for."""
+    """The most executors at once, not counting a lost one that the log still shows beside its replacement.
+
+    `asked` is the most that Spark would ask for.
+    """
     peak = peak_outside_hand_over(executors)
     if not asked or peak <= asked:
         return peak

@@ -17,7 +17,7 @@ _accumulables = Decoder(list[events.Accumulable]).decode
 
 
 class Cache:
-    """Exact where block updates are logged, as on EMR. Otherwise from sampled memory and SQL metrics."""
+    """It is exact where block updates are logged, as on EMR. Elsewhere it uses memory and SQL metrics."""
 
     def __init__(self) -> None:
         self.used = False
@@ -28,7 +28,7 @@ class Cache:
         self._evicted = self._recomputed = False
         self._stage_rdds: dict[int, list[events.Rdd]] = {}
         self._built_with: dict[int, set[int]] = {}
-        """The SQL metrics that moved when each persisted RDD was first computed in full."""
+        """The SQL metrics that changed when each persisted RDD was first computed in full."""
         self._unpersisted: set[int] = set()
 
     def submit(self, stage_id: int, rdds: list[events.Rdd], stored: list[events.Rdd]) -> None:
@@ -38,20 +38,20 @@ class Cache:
             self.estimate.submit(stage_id, rdds)
 
     def complete(self, stage: events.StageInfo, input_bytes: int | None) -> None:
-        """A cached plan's metrics move only while it is computed, so a second move is a recomputation."""
+        """A cached plan's metrics change only while it is computed, so a second change is a recomputation."""
         rdds = self._stage_rdds.pop(stage.stage_id, None)
         if rdds:
             self.estimate.complete(stage, rdds, input_bytes or 0)
         if not rdds or self._recomputed or stage.failure_reason is not None:
             return
-        moved = {
+        updated = {
             each.id for each in _accumulables(stage.accumulables) if each.name == "number of output rows"
         }
         for rdd in rdds:
             if rdd.rdd_id in self._built_with:
-                self._recomputed |= not moved.isdisjoint(self._built_with[rdd.rdd_id])
+                self._recomputed |= not updated.isdisjoint(self._built_with[rdd.rdd_id])
             elif stage.number_of_tasks >= rdd.number_of_partitions:
-                self._built_with[rdd.rdd_id] = moved
+                self._built_with[rdd.rdd_id] = updated
 
     def update(self, block: events.Block, leaving: bool) -> None:
         if not (name := _BLOCK.fullmatch(block.block_id)):
@@ -100,7 +100,7 @@ class Cache:
         ]
         if sampled and not any(map(_was_full, sampled)):
             return False
-        # A query that is run twice moves its metrics twice too, so that alone proves nothing.
+        # Running a query twice also changes its metrics twice, so that counts only if memory was full.
         if sampled and self._recomputed:
             return True
         return False if self._peak and not self._recomputed else None

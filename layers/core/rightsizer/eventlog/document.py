@@ -17,7 +17,7 @@ from rightsizer.spark.properties import sizing_properties
 from rightsizer.spark.stated import without_text
 
 
-class _Marks(msgspec.Struct):
+class _Header(msgspec.Struct):
     format_version: Any = None
     outcome: Any = None
     complete: Any = None
@@ -34,25 +34,27 @@ def read_document(pieces: Iterable[bytes]) -> list[RunProfile]:
         text += piece
         if len(text) > limits.DOCUMENT_BYTES:
             raise BadInput(
-                f"it is no event log, and past a profile's limit of {limits.DOCUMENT_BYTES >> 20} MiB"
+                f"it is not an event log, and is past a profile's limit of {limits.DOCUMENT_BYTES >> 20} MiB"
             )
     text = text.removeprefix(b"\xef\xbb\xbf").strip()
     try:
         items = msgspec.json.decode(
             text if text.startswith(b"[") else b"[" + text + b"]", type=list[msgspec.Raw]
         )
-        marks = [msgspec.json.decode(item, type=_Marks) for item in items]
+        headers = [msgspec.json.decode(item, type=_Header) for item in items]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         if b'"outcome"' in text and b'"complete"' in text:
             raise BadInput(f"not a valid run profile: {error}") from error
         return []
-    return [_profile(item, mark) for item, mark in zip(items, marks, strict=True) if mark != _Marks()]
+    return [
+        _profile(item, header) for item, header in zip(items, headers, strict=True) if header != _Header()
+    ]
 
 
-def _profile(item: msgspec.Raw, marks: _Marks) -> RunProfile:
-    if isinstance(marks.format_version, int) and marks.format_version > FORMAT_VERSION:
+def _profile(item: msgspec.Raw, header: _Header) -> RunProfile:
+    if isinstance(header.format_version, int) and header.format_version > FORMAT_VERSION:
         raise BadInput(
-            f"this run profile has format version {marks.format_version}, and this Rightsizer reads version "
+            f"this run profile has format version {header.format_version}, and this Rightsizer reads version "
             f"{FORMAT_VERSION}. Upgrade Rightsizer"
         )
     try:

@@ -14,7 +14,7 @@ from rightsizer.errors import BadInput
 from rightsizer.eventlog.codecs import Corrupt, decompress
 from rightsizer.eventlog.files import File
 from rightsizer.eventlog.layout import is_stdout, is_submitters, rotation_order, stream_of
-from rightsizer.eventlog.limits import Allowance
+from rightsizer.eventlog.limits import ExpansionLimit
 from rightsizer.spark.causes import Cause, by_gravity
 from rightsizer.spark.diagnosis import cause_of_driver_exception, passes_array_limit, quotes_executor
 
@@ -27,7 +27,7 @@ _TRACEBACK = b"Traceback (most recent call last)"
 _CHAINED = re.compile(rb"another exception occurred:|the following exception:|Python ?(worker|Exception)")
 _OUTERMOST_FRAME = re.compile(rb'  File ".*, in (<module>|_run_module_as_main)')
 _PART_OF_ERROR = re.compile(rb"\s|: |Caused by|[\w.]*(Error|Exception)\b|.*\bpy4j\b")
-_TELLING_FRAME = re.compile(rb"Executor\$TaskRunner|\.huge(Capacity|Length)\(")
+_NOTABLE_FRAME = re.compile(rb"Executor\$TaskRunner|\.huge(Capacity|Length)\(")
 _BANNERS = (
     b"# java.lang.OutOfMemory",
     b"# There is insufficient memory",
@@ -48,9 +48,9 @@ _NOTABLE = re.compile(rb"Error|Exception|exited with|enough memory|failures|FAIL
 @dataclass
 class DriverReport:
     fatal: Cause | None = None
-    """Set if the driver's last act was to fail."""
+    """The error that ended the driver, if one did."""
     trouble: set[Cause] = field(default_factory=set)
-    """The memory that the driver itself lacked, whether or not it went on."""
+    """The driver's own memory errors, whether or not it survived them."""
     suspect: Cause | None = None
     """An error that the program may have caught, or a wait that may have ended."""
     passed_array_limit: bool = False
@@ -60,7 +60,7 @@ class DriverReport:
         """Why the driver failed, for a run that is known to have."""
         if self.fatal not in (None, "application"):
             return self.fatal
-        return _gravest(self.fatal, self.suspect, *self.trouble)
+        return _most_severe(self.fatal, self.suspect, *self.trouble)
 
 
 def read_driver_output(files: Iterable[File]) -> DriverReport:
@@ -80,17 +80,17 @@ def read_driver_output(files: Iterable[File]) -> DriverReport:
             parts[stream_of(file.path)].append(file)
         streams = [_Stream(files) for files in parts.values()]
         report.trouble.update(*(stream.trouble for stream in streams))
-    report.fatal = _gravest(*(stream.fatal for stream in streams))
-    report.suspect = _gravest(*(stream.suspect for stream in streams))
+    report.fatal = _most_severe(*(stream.fatal for stream in streams))
+    report.suspect = _most_severe(*(stream.suspect for stream in streams))
     report.passed_array_limit = any(stream.passed_array_limit for stream in streams)
     if submitter and not (report.passed_array_limit or any(stream.banner for stream in streams)):
-        killed = _pods_end(submitter, jvm_shut_down=any(stream.shut_down for stream in streams))
+        killed = _cause_in_pod_status(submitter, jvm_shut_down=any(stream.shut_down for stream in streams))
         report.fatal = killed or report.fatal
     return report
 
 
-def _pods_end(submitter: File, jvm_shut_down: bool) -> Cause | None:
-    """spark-submit logs the driver pod's status, which is the only word of a process that was killed."""
+def _cause_in_pod_status(submitter: File, jvm_shut_down: bool) -> Cause | None:
+    """spark-submit logs the driver pod's status, which is the only record of a killed driver."""
     status: dict[bytes, bytes] = {}
     drivers = False
     for line in printed_lines(submitter):
@@ -102,7 +102,7 @@ def _pods_end(submitter: File, jvm_shut_down: bool) -> Cause | None:
     if status.get(b"termination reason") == b"OOMKilled" and status.get(b"exit code") != b"0":
         return "driver_container_oom"
     if status.get(b"exit code") == b"137":
-        # A JVM that shut down in good order was passing on its Python process's exit code.
+        # A JVM that shut down cleanly was passing on its Python process's exit code.
         return "driver_container_oom" if jvm_shut_down else "driver_oom"
     return None
 
@@ -129,7 +129,7 @@ class _Stream:
         self.suspect = self.suspect or ("capacity" if self._waiting else None)
 
     def _read(self, line: bytes) -> None:
-        if line.isspace() or (line.startswith(b"\tat ") and not _TELLING_FRAME.search(line)):
+        if line.isspace() or (line.startswith(b"\tat ") and not _NOTABLE_FRAME.search(line)):
             return
         traceback = line.startswith(_TRACEBACK)
         if _LOG_RECORD.match(line):
@@ -168,11 +168,11 @@ class _Stream:
 
     def _end_message(self) -> None:
         if self._notable:
-            self._judge(b"".join(self._message).decode(errors="replace"))
+            self._classify(b"".join(self._message).decode(errors="replace"))
         self._message.clear()
         self._notable = self._uncaught = False
 
-    def _judge(self, text: str) -> None:
+    def _classify(self, text: str) -> None:
         uncaught = self._uncaught or _UNCAUGHT.search(text)
         jvm_ran_out = _JVM_OUT_OF_MEMORY.search(text)
         if not (uncaught or jvm_ran_out or _PYTHON_OUT_OF_MEMORY.search(text)):
@@ -188,17 +188,17 @@ class _Stream:
             # Python dies of one traceback, so any before it was caught.
             self.fatal = cause
         elif uncaught or (jvm_ran_out and cause in self.trouble):
-            self.fatal = _gravest(self.fatal, cause)
+            self.fatal = _most_severe(self.fatal, cause)
 
 
-def _gravest(*causes: Cause | None) -> Cause | None:
+def _most_severe(*causes: Cause | None) -> Cause | None:
     return next(iter(by_gravity(cause for cause in causes if cause)), None)
 
 
 def printed_lines(file: File) -> Iterator[bytes]:
-    allowance = Allowance(file.size)
-    # A damaged file tells what it can, and never costs the log beside it.
+    expansion = ExpansionLimit(file.size)
+    # A damaged file is read as far as it goes, so that the event log beside it can still be used.
     with suppress(Corrupt, BadInput), closing(file.open()) as stream:
-        for lines in allowance.lines(allowance.spend(decompress(stream.read(8), stream))):
+        for lines in expansion.lines(expansion.spend(decompress(stream.read(8), stream))):
             for line in lines:
                 yield line[:_LONGEST_LINE]

@@ -17,8 +17,8 @@ def with_plausible_duration(profile: RunProfile) -> RunProfile:
     moments = [job.submitted_s for job in profile.jobs]
     moments += [stage.submitted_s for stage in profile.stages]
     moments += [executor.added_s for executor in profile.executors]
-    marks = sorted([0, duration_s, *(moment for moment in moments if moment < duration_s)])
-    if any(after - before > _LONGEST_SILENCE_S for before, after in pairwise(marks)):
+    times = sorted([0, duration_s, *(moment for moment in moments if moment < duration_s)])
+    if any(after - before > _LONGEST_SILENCE_S for before, after in pairwise(times)):
         profile.duration_s = None
         profile.damage = [*profile.damage, _IMPLAUSIBLE]
     return profile

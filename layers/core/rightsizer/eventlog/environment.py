@@ -9,7 +9,7 @@ from rightsizer.spark import plugin
 from rightsizer.spark.partitions import SQL_PARTITIONING, held
 from rightsizer.spark.properties import DYNAMIC, INSTANCES, is_on, sizing_properties
 
-# Settings are chosen, rather than ruled out, because any unknown one may hold a run's id or a secret.
+# This is an allow-list, because an unknown setting may hold a run's id or a secret.
 _TUNING = re.compile(
     r"spark\.((sql|shuffle|io|memory|broadcast|reducer|kryo|kryoserializer|rdd|python|speculation|locality"
     r"|serializer|task|files|rapids)(\..+)?|driver\.maxResultSize|emr\.releaseLabel)"
@@ -38,7 +38,7 @@ def settings_digest(properties: Mapping[str, str], spark_version: str | None) ->
     }
     added = ("", plugin.JAR)
     for key in _CODE:
-        # Folders and query strings are temporary, or signed.
+        # Only file names count, because folders may be temporary and query strings may hold signatures.
         names = (path.partition("?")[0].rpartition("/")[2] for path in properties.get(key, "").split(","))
         settings[key] = ",".join(sorted(job_key(name) for name in names if name not in added))
     settings |= {key: properties.get(key, "").rpartition("/")[2] for key in _IMAGES}

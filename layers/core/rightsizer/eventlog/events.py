@@ -109,7 +109,7 @@ class Unpersist(Fields):
 
 
 class Memory(Struct, gc=False):
-    """Peaks since the last report. Zero means not sampled."""
+    """Peak bytes. Zero means not sampled."""
 
     heap: Number = field(name="JVMHeapMemory", default=0)
     non_heap: Number = field(name="JVMOffHeapMemory", default=0)
@@ -239,7 +239,7 @@ class PlanNode(Struct, rename="camel", gc=False):
     metrics: list[PlanMetric] = []
 
 
-class Plan(Struct, rename="camel", gc=False):
+class QueryPlan(Struct, rename="camel", gc=False):
     spark_plan_info: PlanNode
 
 
@@ -275,12 +275,12 @@ class ShuffleWrite(Fields):
     shuffle_bytes_written: Number = 0
 
 
-class Input(Fields):
+class InputMetrics(Fields):
     bytes_read: Number = 0
     records_read: Number | None = None
 
 
-class Output(Fields):
+class OutputMetrics(Fields):
     bytes_written: Number = 0
 
 
@@ -293,8 +293,8 @@ class TaskMetrics(Fields):
     disk_bytes_spilled: Number | None = None
     shuffle_read_metrics: ShuffleRead | None = None
     shuffle_write_metrics: ShuffleWrite | None = None
-    input_metrics: Input | None = None
-    output_metrics: Output | None = None
+    input_metrics: InputMetrics | None = None
+    output_metrics: OutputMetrics | None = None
 
 
 class TaskEnd(Fields):

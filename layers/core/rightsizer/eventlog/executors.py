@@ -6,26 +6,11 @@ from dataclasses import dataclass, field
 
 from rightsizer.eventlog import events
 from rightsizer.eventlog.profile import Executor
-from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.timeline import EventTimes
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.departures import Departure, departure_in
 
 DRIVER = "driver"
-
-
-@dataclass(slots=True)
-class Peaks:
-    """Zero means never sampled."""
-
-    heap: int = 0
-    non_heap: int = 0
-    storage: int = 0
-    off_heap_storage: int = 0
-    unified: int = 0
-    direct: int = 0
-    jvm_rss: int = 0
-    python_rss: int = 0
-    other_rss: int = 0
 
 
 @dataclass(slots=True)
@@ -35,14 +20,14 @@ class Process:
     resource_profile: int = 0
     added: int = 0
     removed: int | None = None
-    silent: int | None = None
-    """When its block manager was given up. Spark can take a minute more to remove a pod that vanished."""
+    block_manager_removed: int | None = None
+    """When Spark removed its block manager. If its pod vanished, `removed` can come a minute later."""
     departures: tuple[Departure, ...] = ()
     dismissed: bool = False
-    """The plugin reported that it sent this one away, whatever Spark says of its going."""
+    """The plugin reported that it removed this executor, whatever reason Spark gives."""
     lost_tasks: bool = False
     errors: frozenset[Cause] = frozenset()
-    """What its tasks failed of."""
+    """Why its tasks failed."""
     passed_array_limit: bool = False
     loss: Cause | None = None
     enlarged: bool = False
@@ -51,10 +36,10 @@ class Process:
     unified_memory: int | None = None
     tasks: int = 0
     last_task: int | None = None
-    peak: Peaks = field(default_factory=Peaks)
+    peak: events.Memory = field(default_factory=events.Memory)
 
     def sample(self, now: events.Memory) -> None:
-        # Spelt out, because it runs once per task.
+        # This is written out field by field, because it runs once per task and a loop would be slower.
         peak = self.peak
         if now.heap > peak.heap:
             peak.heap = now.heap
@@ -81,7 +66,7 @@ class Process:
 
     @property
     def gone(self) -> int | None:
-        return self.removed and max(self.added, min(self.removed, self.silent or self.removed))
+        return self.removed and max(self.added, min(self.removed, self.block_manager_removed or self.removed))
 
     @property
     def rss(self) -> int:
@@ -125,7 +110,7 @@ class Executors:
         )
         return cores.most_common(1)[0][0] if cores else None
 
-    def profile(self, timeline: Timeline) -> list[Executor]:
+    def profile(self, timeline: EventTimes) -> list[Executor]:
         return [
             Executor(
                 id=name[:100],

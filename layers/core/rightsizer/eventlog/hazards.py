@@ -35,7 +35,7 @@ class Hazards:
     def query_started(self, line: bytes) -> None:
         if writes_outside(line):
             self.found.add("outside_effects")
-        # A plan that can't be read is no damage. It only leaves its stages unchecked.
+        # An unreadable plan doesn't mark the log as damaged. It only leaves its stages unchecked.
         with suppress(DecodeError, UnicodeDecodeError, RecursionError):
             query = _query_start(trim.plan_text(line))
             if plan := query.physical_plan_description:

@@ -16,7 +16,7 @@ _ROTATED = re.compile(r"(?:(?<=stderr)|(?<=stdout))_(\d{8})_(\d{1,9})$")
 _OUTPUT = re.compile(r"(?:(.+)[._-])?std(?:err|out)")
 _EMR_DRIVER = re.compile(r"/containers/([^/]+)/[^/]+-driver(?:-[a-z0-9]+)?/[^/]+$")
 _EMR_SUBMITTER = re.compile(r"/jobs/([^/]+)/(?:containers|control-logs)/[^/]+/[^/]+$")
-_BYSTANDER = re.compile(r"appstatus_.*|\..*|_SUCCESS")
+_NOT_A_LOG = re.compile(r"appstatus_.*|\..*|_SUCCESS")
 EMR_OUTPUT_FOLDERS = ("containers", "control-logs")
 """Where in a run's folder EMR puts what its pods print."""
 
@@ -78,7 +78,7 @@ def find_logs(files: Iterable[File]) -> list[Log]:
     for _, file in sorted({file.path: file for file in files}.items()):
         folder, _, name = file.path.rpartition("/")
         name = stem(name)
-        if _BYSTANDER.fullmatch(name) or "/__MACOSX/" in file.path:
+        if _NOT_A_LOG.fullmatch(name) or "/__MACOSX/" in file.path:
             continue
         if owner := output_of(file.path):
             outputs[owner].append(file)

@@ -20,7 +20,7 @@ OPEN_PLANS, OPEN_PLAN_BYTES = 1000, 64 * 2**20
 DOCUMENT_BYTES = 128 * 2**20
 
 
-class Allowance:
+class ExpansionLimit:
     """What is left of the bytes that stored files may expand to."""
 
     def __init__(self, stored_bytes: int) -> None:
@@ -34,7 +34,7 @@ class Allowance:
             yield piece
 
     def lines(self, pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
-        """Lines cost something of their own, or a flood of tiny ones would take long to reach the limit."""
+        """Each line counts as extra bytes, so that a flood of tiny lines reaches the limit quickly."""
         for lines in whole_lines(pieces):
             self._charge(LINE_COST_BYTES * len(lines))
             yield lines

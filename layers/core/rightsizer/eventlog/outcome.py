@@ -1,4 +1,4 @@
-"""How an application ended. Its log seldom says, so this follows its last actions."""
+"""How an application ended. The log seldom says, so it is inferred from the last jobs and queries."""
 
 import re
 
@@ -7,7 +7,7 @@ from msgspec import Struct
 from rightsizer.eventlog import events
 from rightsizer.eventlog.driver_output import DriverReport
 from rightsizer.eventlog.profile import Job, Outcome
-from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.timeline import EventTimes
 from rightsizer.eventlog.trouble import Trouble
 from rightsizer.spark.causes import CAUSES, Cause, by_gravity
 from rightsizer.spark.diagnosis import cause_of_driver_exception, cause_of_exception, passes_array_limit
@@ -42,9 +42,9 @@ class Actions:
         self._queries: dict[int, bool | None] = {}
         """Whether each SQL execution ended without an error."""
         self._failure: Cause | None = None
-        """The last failure, unless the program went on from it."""
+        """The last failure, unless the program recovered from it."""
         self.error_class: str | None = None
-        """Of the last failure: the innermost exception, which a chain of causes names last."""
+        """The class of the last failure's root cause, which a stack trace names last."""
         self._passed_array_limit = False
         self._failed_query: int | None = None
         self._job_failed = False
@@ -65,7 +65,7 @@ class Actions:
         job.completed, job.succeeded = now, event.job_result.result == "JobSucceeded"
         if job.succeeded:
             if event.job_id in self._jobs_since_failure:
-                self._go_on()
+                self._recover()
         elif not self._abandoned(job):
             thrown = event.job_result.exception
             self._fail((thrown and thrown.message) or "", job.sql_execution, in_job=True)
@@ -77,9 +77,9 @@ class Actions:
             self._fail(event.error_message, event.execution_id, in_job)
         elif not self._job_failed and event.execution_id > (self._failed_query or 0):
             # After a failed job this proves nothing: it may be a table dropped on the way out.
-            self._go_on()
+            self._recover()
 
-    def _go_on(self) -> None:
+    def _recover(self) -> None:
         self._failure, self._job_failed, self._passed_array_limit = None, False, False
         self._jobs_since_failure.clear()
 
@@ -94,7 +94,7 @@ class Actions:
         elif cause == "application" and _CANCELLED.match(message):
             return
         elif not in_job and self._job_failed and self._failure:
-            # A query that fails because its job did may put it more vaguely.
+            # The query failed because its job did, and the job's error is the more precise.
             cause = self._failure
         if in_job or not self._job_failed:
             self.error_class = [None, *_ERROR_CLASS.findall(message)][-1]
@@ -112,9 +112,11 @@ class Actions:
         self, complete: bool, exit_code: int | None, driver: DriverReport, trouble: Trouble
     ) -> tuple[Outcome, Cause | None]:
         stated = [trouble.explain(cause) for cause in (driver.fatal, self._failure) if cause]
-        # Any OutOfMemoryError ends the driver with these codes, so one that no heap cures says more.
-        no_heap_cures = self._passed_array_limit or driver.passed_array_limit or "metaspace_oom" in stated
-        if exit_code and not (stated and no_heap_cures and exit_code in (52, 137)):
+        # Any OutOfMemoryError ends the driver with these codes, also one that more heap would not fix.
+        heap_would_not_help = (
+            self._passed_array_limit or driver.passed_array_limit or "metaspace_oom" in stated
+        )
+        if exit_code and not (stated and heap_would_not_help and exit_code in (52, 137)):
             stated.append(_EXITS.get(exit_code, "unknown"))
         if not complete and self._jobs_since_failure and not driver.fatal:
             return "unknown", None
@@ -128,7 +130,7 @@ class Actions:
             cause = by_gravity([cause, *(each for each in trouble.causes if CAUSES[each].fault == "size")])[0]
         return "failed", cause
 
-    def profile(self, timeline: Timeline) -> list[Job]:
+    def profile(self, timeline: EventTimes) -> list[Job]:
         return [
             Job(
                 id=job_id,

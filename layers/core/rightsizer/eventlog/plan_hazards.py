@@ -1,4 +1,4 @@
-"""What a query's plan shows of the job's own code, of chance, and of writes outside Spark's commit."""
+"""Finds user code, nondeterministic expressions and writes outside Spark's commit in a query's plan."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _TO_TABLES = {
     operator.encode(): re.compile((operator + _ITS_ARGUMENTS + TABLE_FORMATS).encode())
     for operator in CONNECTOR_WRITES
 }
-"""Each with how it reads when it writes to a table format, as against reading from one."""
+"""By write operator: the pattern that shows its target to be a table format."""
 _SIGNS = [(sign.hazard, re.compile(sign.word), re.compile(sign.pattern)) for sign in PLAN_SIGNS]
 _SEPARATORS = bytes(byte if re.match(rb"[\w(]", bytes([byte])) else 32 for byte in range(256))
 _DELTA_LOG = ("DeltaLogFileIndex", "Delta Table State")
@@ -27,8 +27,8 @@ _HUDI_WRITE = re.compile(r"hudi\.\w*DefaultSource@|HoodieTable\w*Command")
 """Hudi runs its input with no physical plan, and shuffles it. The command shows the logical one."""
 _CUT_PROJECT = re.compile(r"Project(\nArguments:)? \[.{0,20000} more fields\]$", re.MULTILINE)
 _MOST_WORDS = 200
-"""Each word of interest costs a pass over the plan. No plan that has this many is free of the job's code."""
-_plan = Decoder(events.Plan).decode
+"""Each suspect word costs a pass over the plan, so a plan with more is assumed to hold user code."""
+_plan = Decoder(events.QueryPlan).decode
 
 
 def writes_outside(query_start: bytes) -> bool:
@@ -50,13 +50,13 @@ def hazards_of_plan(plan: str, query_start: bytes, known: set[Hazard]) -> set[Ha
         return set()
     found = _hazards_in(plan[max(0, plan.find("== Physical Plan ==")) :])
     if "nondeterministic" in found - known and not (
-        _HUDI_WRITE.search(plan) or _shuffles_chance(query_start)
+        _HUDI_WRITE.search(plan) or _shuffles_nondeterministic_rows(query_start)
     ):
         found.remove("nondeterministic")
     return found
 
 
-def _shuffles_chance(query_start: bytes) -> bool:
+def _shuffles_nondeterministic_rows(query_start: bytes) -> bool:
     """Whether a nondeterministic expression, which the plan is known to have, comes before a shuffle."""
     nodes = list(_nodes(_plan(trim.plan(query_start)).spark_plan_info, shuffled=False))
     # A node's own line shows only its first 25 expressions, and none of an aggregate's results.

@@ -12,20 +12,20 @@ from msgspec import DecodeError
 from msgspec.json import Decoder
 
 from rightsizer.eventlog import events, limits, trim
-from rightsizer.eventlog.stages import Attempt
+from rightsizer.eventlog.stages import StageAttempt
 
 _EXECUTION = re.compile(rb'"executionId": ?(\d{1,18})')
 _OPERATOR = re.compile(
     r"Scan (parquet|orc|csv|json|text|avro|xml|hive|binaryFile|JDBCRelation|ExistingRDD)\b"
     r"|(Execute )?[A-Z][A-Za-z0-9]{1,50}"
 )
-_TELLING = re.compile(
+_NOTABLE_OPERATOR = re.compile(
     "Scan|Range|Join|Cartesian|Aggregate|Window|Sort|Generate|Expand|Python|Pandas|Arrow|Coalesce|Limit|Map"
 )
 _NEW_STAGE = re.compile("Exchange|QueryStage|Subquery|InMemoryTableScan")
 _EXPRESSION_ID = re.compile(r"#\d+")
 _MOST_OPERATORS = 8
-_plan = Decoder(events.Plan).decode
+_plan = Decoder(events.QueryPlan).decode
 _driver_updates = Decoder(events.DriverUpdates).decode
 _accumulables = Decoder(list[events.AccumulableId]).decode
 
@@ -34,11 +34,11 @@ _accumulables = Decoder(list[events.AccumulableId]).decode
 class _Query:
     plan: bytes = b""
     """Its newest line. Adaptive execution rewrites a plan many times, and only the last is decoded."""
-    figures: dict[int, int] = field(default_factory=dict)
-    """What the driver counted, by accumulator."""
-    moved: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
-    """The stages whose tasks counted something, by accumulator."""
-    writer: Attempt | None = None
+    driver_metrics: dict[int, int] = field(default_factory=dict)
+    """The metrics that the driver reported, by accumulator id."""
+    updated: dict[int, list[StageAttempt]] = field(default_factory=lambda: defaultdict(list))
+    """By accumulator id: the stages whose tasks updated it."""
+    writer: StageAttempt | None = None
 
 
 class Plans:
@@ -59,23 +59,23 @@ class Plans:
     def count(self, line: bytes) -> None:
         with suppress(DecodeError):
             event = _driver_updates(line)
-            if (query := self._running.get(event.execution_id)) and len(query.figures) < limits.STAGES:
-                query.figures.update(event.accum_updates)
+            if (query := self._running.get(event.execution_id)) and len(query.driver_metrics) < limits.STAGES:
+                query.driver_metrics.update(event.accum_updates)
 
-    def stage_completed(self, execution: int, attempt: Attempt, info: events.StageInfo) -> None:
+    def stage_completed(self, execution: int, attempt: StageAttempt, info: events.StageInfo) -> None:
         if query := self._running.get(execution):
             if attempt.tasks.output_bytes:
                 query.writer = attempt
             with suppress(DecodeError):
                 for each in _accumulables(info.accumulables):
-                    query.moved[each.id].append(attempt)
+                    query.updated[each.id].append(attempt)
 
     def end(self, execution: int) -> None:
         if query := self._running.pop(execution, None):
             self._held_bytes -= len(query.plan)
-            if not query.moved:
+            if not query.updated:
                 return
-            # A plan that can't be read only leaves its stages without names, so it is no damage.
+            # An unreadable plan doesn't mark the log as damaged. Its stages only lack operators.
             with suppress(DecodeError, UnicodeDecodeError, RecursionError):
                 root = _plan(trim.plan(query.plan)).spark_plan_info
                 self.adaptive |= root.node_name == "AdaptiveSparkPlan"
@@ -86,7 +86,7 @@ class Plans:
             self.end(execution)
 
 
-def _describe(node: events.PlanNode, above: events.PlanNode, query: _Query) -> list[Attempt]:
+def _describe(node: events.PlanNode, above: events.PlanNode, query: _Query) -> list[StageAttempt]:
     """Names the node in the stages that ran it, and returns those that also ran its parent.
 
     `above` is the nearest node over it that computes something from its rows.
@@ -96,11 +96,15 @@ def _describe(node: events.PlanNode, above: events.PlanNode, query: _Query) -> l
         stages += _describe(child, node if name in ("Project", "Filter") else above, query)
     if node.metrics:
         # Taking them out keeps a subtree that is reused from counting twice.
-        moved = (query.moved.pop(metric.accumulator_id, None) for metric in node.metrics)
-        stages = max(filter(None, moved), key=len, default=stages if node.children else [])
-        if query.writer and not _NEW_STAGE.search(name) and (files := _figure(node, query, "written files")):
+        updated = (query.updated.pop(metric.accumulator_id, None) for metric in node.metrics)
+        stages = max(filter(None, updated), key=len, default=stages if node.children else [])
+        if (
+            query.writer
+            and not _NEW_STAGE.search(name)
+            and (files := _driver_metric(node, query, "written files"))
+        ):
             query.writer.files_written = files
-    if stages and _TELLING.search(operator := operator_in(name)):
+    if stages and _NOTABLE_OPERATOR.search(operator := operator_in(name)):
         for stage in stages:
             if operator not in stage.operators and len(stage.operators) < _MOST_OPERATORS:
                 stage.operators += (operator,)
@@ -109,7 +113,9 @@ def _describe(node: events.PlanNode, above: events.PlanNode, query: _Query) -> l
     return [] if _NEW_STAGE.search(name) else stages
 
 
-def _note_source(leaf: events.PlanNode, above: events.PlanNode, stages: list[Attempt], query: _Query) -> None:
+def _note_source(
+    leaf: events.PlanNode, above: events.PlanNode, stages: list[StageAttempt], query: _Query
+) -> None:
     if place := leaf.metadata.location:
         text = f"{place} {leaf.metadata.partition_filters}"
     else:
@@ -118,13 +124,15 @@ def _note_source(leaf: events.PlanNode, above: events.PlanNode, stages: list[Att
     source = hash(_EXPRESSION_ID.sub("", text))
     for stage in stages:
         stage.scans += (source,)
-    if files := _figure(leaf, query, "files read") or _figure(leaf, query, "files"):
+    if files := _driver_metric(leaf, query, "files read") or _driver_metric(leaf, query, "files"):
         stages[-1].files_read = (stages[-1].files_read or 0) + files
 
 
-def _figure(node: events.PlanNode, query: _Query, counted: str) -> int:
+def _driver_metric(node: events.PlanNode, query: _Query, counted: str) -> int:
     name = f"number of {counted}"
-    return sum([query.figures.get(each.accumulator_id, 0) for each in node.metrics if each.name == name])
+    return sum(
+        [query.driver_metrics.get(each.accumulator_id, 0) for each in node.metrics if each.name == name]
+    )
 
 
 def operator_in(node_name: str) -> str:

@@ -3,7 +3,9 @@
 Times are seconds since the application's start. None means unknown, never zero.
 """
 
+from bisect import bisect_left
 from datetime import datetime
+from itertools import accumulate
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -75,13 +77,13 @@ class NetReport(Struct, kw_only=True):
 class SlowTask(Struct, kw_only=True, gc=False):
     ms: Count
     run_ms: Count | None = None
-    """Of those, the time that it ran."""
+    """The part of `ms` that it spent running."""
     executor: Name
     read_bytes: Count = 0
     read_rows: Count = 0
     written_bytes: Count = 0
     cold: bool = False
-    """It was among its executor's first, which load classes and start Python."""
+    """It was among its executor's first tasks, which load classes and start Python."""
 
 
 class Stage(Struct, kw_only=True):
@@ -117,9 +119,9 @@ class Stage(Struct, kw_only=True):
     read_rows: Count | None = None
     """From sources and shuffles."""
     wasted_ms: Count | None = None
-    """Time in a slot of the tasks that failed."""
+    """The time for which failed tasks occupied slots."""
     slowest: list[SlowTask] = []
-    """Up to eight tasks that held it open, longest first."""
+    """Up to eight tasks that took far longer than the rest, longest first."""
     operators: list[Name] = []
     """The SQL operators that it ran, from its source upwards."""
     source: Count | None = None
@@ -128,6 +130,20 @@ class Stage(Struct, kw_only=True):
     """The persisted RDDs that it computes or reads."""
     files_read: Count | None = None
     files_written: Count | None = None
+
+    @property
+    def succeeded_tasks(self) -> int:
+        return sum(tasks for _, tasks in self.task_ms)
+
+    @property
+    def work_ms(self) -> float:
+        """The time for which the tasks that succeeded occupied slots."""
+        return sum(ms * tasks for ms, tasks in self.task_ms)
+
+    @property
+    def median_ms(self) -> float:
+        so_far = list(accumulate(tasks for _, tasks in self.task_ms))
+        return self.task_ms[bisect_left(so_far, so_far[-1] / 2)][0]
 
 
 class Job(Struct, kw_only=True):

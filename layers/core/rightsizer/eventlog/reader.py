@@ -19,7 +19,7 @@ from rightsizer.eventlog.document import read_document
 from rightsizer.eventlog.driver_output import DriverReport, read_driver_output
 from rightsizer.eventlog.files import File
 from rightsizer.eventlog.layout import Log, find_logs
-from rightsizer.eventlog.limits import Allowance
+from rightsizer.eventlog.limits import ExpansionLimit
 from rightsizer.eventlog.profile import RunProfile
 
 _EVENT = re.compile(rb'"Event"\s*:\s*"')
@@ -49,11 +49,11 @@ def read_profiles(
 def read_log(
     log: Log,
     report: Report | None = None,
-    allowance: Allowance | None = None,
+    expansion: ExpansionLimit | None = None,
     driver: DriverReport | None = None,
 ) -> list[RunProfile]:
     try:
-        return _read(log, report, allowance, driver)
+        return _read(log, report, expansion, driver)
     except BadInput as error:
         if report:
             report(f"{log.path}: {error}")
@@ -63,45 +63,47 @@ def read_log(
 
 
 def in_order(profiles: Iterable[RunProfile]) -> list[RunProfile]:
-    """By start time. Copies of one run count once, or they would pass for more evidence."""
+    """By start time. Of several copies of one run, only the most complete is kept."""
     runs: dict[object, RunProfile] = {}
     for profile in profiles:
         key = (profile.app_id or profile.app_name or len(runs), profile.attempt, profile.started_at)
-        runs[key] = max(runs.get(key, profile), profile, key=_fullness)
+        runs[key] = max(runs.get(key, profile), profile, key=_completeness)
     return sorted(runs.values(), key=lambda run: run.started_at or datetime.min.replace(tzinfo=UTC))
 
 
-def _fullness(profile: RunProfile) -> tuple[bool, bool, int, int]:
+def _completeness(profile: RunProfile) -> tuple[bool, bool, int, int]:
     return profile.whole, profile.complete, profile.tasks, len(profile.trouble)
 
 
 def _read(
-    log: Log, report: Report | None, zip_allowance: Allowance | None, driver: DriverReport | None
+    log: Log, report: Report | None, zip_expansion: ExpansionLimit | None, driver: DriverReport | None
 ) -> list[RunProfile]:
-    allowance = zip_allowance or Allowance(log.size)
+    expansion = zip_expansion or ExpansionLimit(log.size)
     dispatcher, damage = Dispatcher(), list(log.damage)
     for part in log.parts:
         try:
             with closing(part.open()) as stream:
                 magic = stream.read(8)
                 if magic.startswith(b"PK\x03\x04") and len(log.parts) == 1:
-                    if zip_allowance:
+                    if zip_expansion:
                         raise BadInput("it is a zip inside a zip. Unpack the outer one")
                     return _read_zip(log, magic, stream, report, driver)
-                pieces = allowance.spend(decompress(magic, stream))
+                pieces = expansion.spend(decompress(magic, stream))
                 head = _head(pieces)
                 if head[257:262] == b"ustar":
                     raise NotALog("it is a tar archive. Unpack it, and give the folder")
                 if len(log.parts) == 1 and not _EVENT.search(head):
                     return _read_other(head, pieces)
-                for lines in allowance.lines(chain([head], pieces)):
+                for lines in expansion.lines(chain([head], pieces)):
                     dispatcher.feed(lines)
         except (Corrupt, zipfile.BadZipFile, zlib.error, EOFError):
             damage.append("compressed data is cut or damaged")
     if not (dispatcher.recognised or dispatcher.application.size):
         raise NotALog(f"no Spark events could be read: {damage[-1]}" if damage else "not a Spark event log")
     if dispatcher.unreadable:
-        damage.append(f"{dispatcher.unreadable:,} unreadable line{'s' * (dispatcher.unreadable > 1)}")
+        damage.append(
+            f"{dispatcher.unreadable:,} unreadable {'lines' if dispatcher.unreadable > 1 else 'line'}"
+        )
     driver = driver or read_driver_output(log.driver_output)
     return [dispatcher.application.profile(list(dict.fromkeys(damage)), driver)]
 
@@ -145,8 +147,8 @@ def _read_zip(
             raise NotALog("the zip holds no Spark event log")
         if len(members) == 1:
             members[0].driver_output = members[0].driver_output or log.driver_output
-        allowance = Allowance(log.size)
-        return [profile for member in members for profile in read_log(member, report, allowance, driver)]
+        expansion = ExpansionLimit(log.size)
+        return [profile for member in members for profile in read_log(member, report, expansion, driver)]
 
 
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:

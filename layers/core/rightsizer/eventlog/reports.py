@@ -7,7 +7,7 @@ from typing import get_args
 from rightsizer.eventlog import events
 from rightsizer.eventlog.executors import DRIVER, Process, most_at_once
 from rightsizer.eventlog.profile import Executor, Hazard, NetReport, Reported
-from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.timeline import EventTimes
 from rightsizer.spark.causes import CAUSES, Cause
 from rightsizer.spark.plugin import NET, RESCUABLE
 
@@ -23,7 +23,7 @@ _SAME_HEAP = 1.02
 """JVMs with one heap setting can report slightly different maximums."""
 _RESCUES = ("rescued", "enlarged")
 _NEW_SIZES = (*_RESCUES, "handed_over")
-_SENT_AWAY = ("released", "gave_up", "left_spot", "left_fallback")
+_REMOVALS = ("released", "gave_up", "left_spot", "left_fallback")
 """The executors that these name were released, or withdrawn just as they started."""
 
 
@@ -41,11 +41,11 @@ class Reports:
             self._events.append(event)
 
     def hazards(self) -> set[Hazard]:
-        """A job for which the plugin has handed over would make it do so in every run."""
+        """The hazards that made the plugin hand over to the request's pods. They would do so in every run."""
         details = [(event.detail or "").split() for event in self._events if event.what == "handed_over"]
         return {each for each in get_args(Hazard) if any(f"cause={each}" in words for words in details)}
 
-    def pod_cpu(self, timeline: Timeline) -> list[tuple[float, float, float]]:
+    def pod_cpu(self, timeline: EventTimes) -> list[tuple[float, float, float]]:
         series = []
         for event in self._cpu:
             cpu, wait = (
@@ -56,14 +56,14 @@ class Reports:
                 series.append((timeline.seconds(event.time or 0), float(cpu[1]), float(wait[1])))
         return series
 
-    def settle(
+    def resolve(
         self, processes: Mapping[str, Process], properties: Mapping[str, str], heap_mib: int | None
     ) -> None:
         """Marks the executors that the plugin retired, released, enlarged or placed on Spot."""
         for event in self._events:
             for process in (processes[name] for name in _named(event) if name in processes):
                 process.spot |= event.what == "spot"
-                process.dismissed |= event.what in _SENT_AWAY and not _left_before(process, event.time)
+                process.dismissed |= event.what in _REMOVALS and not _left_before(process, event.time)
         for change, given_up in self._new_sizes():
             # Grown executors that did find room stay, beside new ones of the request's size.
             if not _lacks_room(change):
@@ -71,7 +71,7 @@ class Reports:
             _mark_enlarged(processes, change, given_up, _keeps_heap(change, properties, heap_mib))
 
     def _new_sizes(self) -> list[tuple[events.PluginReport, int | None]]:
-        """Each change of the pods' size, with when it was given up, if it was."""
+        """Each change of the pods' size, with the time at which the plugin abandoned it, if it did."""
         changes: list[tuple[events.PluginReport, int | None]] = []
         for event in self._events:
             if event.what in _NEW_SIZES:
@@ -80,8 +80,10 @@ class Reports:
                 changes[-1] = changes[-1][0], event.time
         return changes[:_MOST_NEW_SIZES]
 
-    def lack(self, trouble: set[Cause], properties: Mapping[str, str], heap_mib: int | None) -> set[Cause]:
-        """What a rescued run lacked. The rescue itself proves that it was memory."""
+    def shortages(
+        self, trouble: set[Cause], properties: Mapping[str, str], heap_mib: int | None
+    ) -> set[Cause]:
+        """Which memory a rescued run was short of. Without a stated cause, what the rescue raised tells."""
         lacks: set[Cause] = set()
         for rescue in filter(None, map(self._first, _RESCUES)):
             words = re.split(r"[ =]", (rescue.detail or "").replace("gc_thrash", "gc_stall"))
@@ -89,7 +91,7 @@ class Reports:
             lacks |= stated or {"container_oom" if _keeps_heap(rescue, properties, heap_mib) else "heap_oom"}
         return lacks
 
-    def profile(self, timeline: Timeline) -> list[NetReport]:
+    def profile(self, timeline: EventTimes) -> list[NetReport]:
         return [
             NetReport(
                 time_s=timeline.seconds(event.time),
@@ -153,14 +155,14 @@ def _mark_retired(
 def _mark_enlarged(
     processes: Mapping[str, Process], rescue: events.PluginReport, given_up: int | None, same_heap: bool
 ) -> None:
-    fenced = set(_named(rescue))
+    replaced = set(_named(rescue))
     workers = {name: each for name, each in processes.items() if name != DRIVER and not each.resource_profile}
-    before = [each for name, each in workers.items() if name in fenced or each.added < rescue.time]
+    before = [each for name, each in workers.items() if name in replaced or each.added < rescue.time]
     small = min(filter(None, (each.unified_memory for each in before)), default=None)
     for name, process in workers.items():
         if small and process.unified_memory and not same_heap:
             process.enlarged |= process.unified_memory > small * _SAME_HEAP
-        elif name not in fenced:
+        elif name not in replaced:
             process.enlarged |= process.added >= rescue.time and (
                 given_up is None or process.added < given_up
             )

@@ -11,17 +11,17 @@ from msgspec import Struct, field
 from rightsizer.eventlog import events
 from rightsizer.eventlog.profile import Stage
 from rightsizer.eventlog.tasks import Tasks
-from rightsizer.eventlog.timeline import Timeline
+from rightsizer.eventlog.timeline import EventTimes
 
 # Users can set a stage's name to anything, a query included. Only Spark's own form is kept, less its folder.
 _CALL_SITE = re.compile(r"([\w$<>]{1,100} at )(?:\S{0,500}/)??([\w.$<>-]{1,100}:\d{1,9})")
 _OPERATORS = {"CoalescedRDD": "Coalesce", "JDBCRDD": "Scan JDBCRelation"}
 _MOST_PERSISTED = 200
-_TELLING_ROWS = 100_000
+_ROWS_THAT_IDENTIFY_A_SOURCE = 100_000
 _id, _parent_ids = attrgetter("rdd_id"), attrgetter("parent_ids")
 
 
-class Attempt(Struct, gc=False):
+class StageAttempt(Struct, gc=False):
     job: int | None
     name: str = ""
     parents: list[int] = []
@@ -44,7 +44,7 @@ class Attempt(Struct, gc=False):
 
 class Stages:
     def __init__(self) -> None:
-        self.attempts: dict[tuple[int, int], Attempt] = {}
+        self.attempts: dict[tuple[int, int], StageAttempt] = {}
         self._jobs: dict[int, int] = {}
         self._computed_by: dict[int, int] = {}
         """The stage that last ended in each RDD."""
@@ -55,10 +55,10 @@ class Stages:
             if self._jobs.get(stage_id) not in running_jobs:
                 self._jobs[stage_id] = job.job_id
 
-    def attempt(self, stage_id: int, attempt_id: int) -> Attempt:
+    def attempt(self, stage_id: int, attempt_id: int) -> StageAttempt:
         key = stage_id, attempt_id if attempt_id > 0 else 0
         if (attempt := self.attempts.get(key)) is None:
-            attempt = self.attempts[key] = Attempt(self._jobs.get(stage_id))
+            attempt = self.attempts[key] = StageAttempt(self._jobs.get(stage_id))
         return attempt
 
     def submit(self, info: events.StageInfo, names: set[str], persisted: list[events.Rdd], now: int) -> None:
@@ -85,7 +85,7 @@ class Stages:
         attempt.completed = info.completion_time or now
         attempt.failed = info.failure_reason is not None
         attempt.tasks.fold_times()
-        attempt.tasks.settle_slowest()
+        attempt.tasks.select_slowest()
 
     def _producers(self, info: events.StageInfo) -> list[int]:
         producers = self._ran.intersection(info.parent_ids)
@@ -111,7 +111,7 @@ class Stages:
             done[stage_id] += attempt.tasks.succeeded
         return any(planned is None or done[stage_id] < planned for stage_id, planned in short.items())
 
-    def profile(self, timeline: Timeline) -> list[Stage]:
+    def profile(self, timeline: EventTimes) -> list[Stage]:
         sources: dict[object, int] = {}
         stages = []
         for key, attempt in sorted(self.attempts.items()):
@@ -121,15 +121,15 @@ class Stages:
         return stages
 
 
-def _source_read(attempt: Attempt) -> object:
+def _source_read(attempt: StageAttempt) -> object:
     if attempt.scans:
         return frozenset(attempt.scans)
-    # Each `df.rdd`, as in all of MLlib, scans anew with no plan and no path. Only its exact rows tell.
+    # Each `df.rdd`, as in MLlib, scans again with no plan or path. Only its row count identifies it.
     rows = attempt.tasks.input_rows or 0
-    return ("rows", rows) if attempt.scans_files and rows >= _TELLING_ROWS else attempt.root
+    return ("rows", rows) if attempt.scans_files and rows >= _ROWS_THAT_IDENTIFY_A_SOURCE else attempt.root
 
 
-def _stage(key: tuple[int, int], attempt: Attempt, timeline: Timeline, source: int | None) -> Stage:
+def _stage(key: tuple[int, int], attempt: StageAttempt, timeline: EventTimes, source: int | None) -> Stage:
     tasks = attempt.tasks
     return Stage(
         id=key[0],
@@ -144,26 +144,26 @@ def _stage(key: tuple[int, int], attempt: Attempt, timeline: Timeline, source: i
         tasks=tasks.count,
         failed_tasks=tasks.failed,
         task_ms=tasks.times(),
-        run_time_ms=counted(tasks.run_time_ms),
-        cpu_time_ms=tasks.cpu_time_ns and counted(tasks.cpu_time_ns // 1_000_000),
-        gc_time_ms=counted(tasks.gc_time_ms),
-        input_bytes=counted(tasks.input_bytes),
-        output_bytes=counted(tasks.output_bytes),
-        shuffle_read_bytes=counted(tasks.shuffle_read_bytes),
-        shuffle_write_bytes=counted(tasks.shuffle_write_bytes),
-        disk_spill_bytes=counted(tasks.disk_spill_bytes),
+        run_time_ms=non_negative(tasks.run_time_ms),
+        cpu_time_ms=tasks.cpu_time_ns and non_negative(tasks.cpu_time_ns // 1_000_000),
+        gc_time_ms=non_negative(tasks.gc_time_ms),
+        input_bytes=non_negative(tasks.input_bytes),
+        output_bytes=non_negative(tasks.output_bytes),
+        shuffle_read_bytes=non_negative(tasks.shuffle_read_bytes),
+        shuffle_write_bytes=non_negative(tasks.shuffle_write_bytes),
+        disk_spill_bytes=non_negative(tasks.disk_spill_bytes),
         peak_task_memory_bytes=tasks.peak_memory_bytes,
-        memory_spill_bytes=None if tasks.disk_spill_bytes is None else counted(tasks.memory_spill_bytes),
+        memory_spill_bytes=None if tasks.disk_spill_bytes is None else non_negative(tasks.memory_spill_bytes),
         read_rows=None
         if tasks.run_time_ms is None
-        else counted((tasks.input_rows or 0) + tasks.shuffle_read_rows),
-        wasted_ms=counted(tasks.wasted_ms),
+        else non_negative((tasks.input_rows or 0) + tasks.shuffle_read_rows),
+        wasted_ms=non_negative(tasks.wasted_ms),
         slowest=tasks.slowest,
         operators=list(attempt.operators),
         source=source,
         persisted=list(attempt.persisted),
-        files_read=counted(attempt.files_read),
-        files_written=counted(attempt.files_written),
+        files_read=non_negative(attempt.files_read),
+        files_written=non_negative(attempt.files_written),
     )
 
 
@@ -173,6 +173,6 @@ def call_site(name: str) -> str:
     return site[1] + site[2] if site else ""
 
 
-def counted(total: int | None) -> int | None:
+def non_negative(total: int | None) -> int | None:
     """A clock that was set back, or a faulty data source, can report less than nothing."""
     return total if total is None or 0 <= total < 2**63 else None

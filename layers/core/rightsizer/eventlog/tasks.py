@@ -4,14 +4,14 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from heapq import heappush, heapreplace
 
-from rightsizer.eventlog.events import Input, Output, ShuffleRead, ShuffleWrite, TaskMetrics
+from rightsizer.eventlog.events import InputMetrics, OutputMetrics, ShuffleRead, ShuffleWrite, TaskMetrics
 from rightsizer.eventlog.profile import SlowTask
 
 _BATCH = 2048
 _LONGEST_ALONE = 8
 _SLOW_MS, _SLOW_RATIO = 250, 1.3
 _STANDS_OUT = 1.8
-"""The longest task, against the mean of those that are not slow."""
+"""Slow tasks are kept only if the longest took this many times the mean of the others."""
 _GROUP_RATIO = 1.2
 """Tasks within 20% of each other share a group, so the groups from 1 ms to a day number under 100."""
 _GROUP_ENDS = sorted({int(_GROUP_RATIO**power) for power in range(170)})
@@ -62,7 +62,7 @@ class Tasks:
             heapreplace(self._slowest, entry)
             self.slow_ms = self._slowest[0][0]
 
-    def settle_slowest(self) -> None:
+    def select_slowest(self) -> None:
         """Keeps only those that stand out, without their events, so that most stages keep nothing."""
         if not self._slowest:
             return
@@ -76,7 +76,7 @@ class Tasks:
             ]
 
     def measure(self, task: TaskMetrics) -> None:
-        # Spelt out, because it runs once per task and a loop over names takes four times as long.
+        # This is written out, because it runs once per task and a loop over names takes four times as long.
         if task.executor_run_time is not None:
             self.run_time_ms = (self.run_time_ms or 0) + task.executor_run_time
         if task.executor_cpu_time is not None:
@@ -128,8 +128,8 @@ class Tasks:
 
 
 def _slow_task(ms: int, executor: str, cold: bool, task: TaskMetrics) -> SlowTask:
-    read, fetched = task.input_metrics or Input(), task.shuffle_read_metrics or ShuffleRead()
-    output, shuffled = task.output_metrics or Output(), task.shuffle_write_metrics or ShuffleWrite()
+    read, fetched = task.input_metrics or InputMetrics(), task.shuffle_read_metrics or ShuffleRead()
+    output, shuffled = task.output_metrics or OutputMetrics(), task.shuffle_write_metrics or ShuffleWrite()
     return SlowTask(
         ms=ms,
         run_ms=task.executor_run_time and max(0, task.executor_run_time),

@@ -1,7 +1,7 @@
-"""An application's clock, as far as its events tell it."""
+"""An application's start and end, as far as its events' timestamps show them."""
 
 
-class Timeline:
+class EventTimes:
     """In epoch milliseconds."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""What befell tasks and executors. One error often causes another, which is then read as the first."""
+"""Why tasks and executors failed. An error that only follows from another is given that one's cause."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -23,7 +23,7 @@ _OUTSIDE_HEAP: set[Cause] = {"direct_oom", "native_oom", "metaspace_oom"}
 class Trouble:
     def __init__(self) -> None:
         self.causes: set[Cause] = set()
-        """Known once the log is settled."""
+        """Complete once `resolve` has been called."""
         self._explained: dict[Cause, Cause] = {}
         self._cause_of = lru_cache(16)(_cause_of_task_error)
         """Thousands of tasks can fail with one error."""
@@ -49,19 +49,20 @@ class Trouble:
         """Two settings each add a limit, whose errors read like those of the heap or the pod."""
         if cause == "heap_oom" and is_on(properties, "spark.memory.offHeap.enabled"):
             return self._read_as(cause, "offheap_oom") if lacks_managed_memory(text) else cause
-        # A pod's limit kills Python without a word. It is refused memory only under a limit of its own.
+        # A pod's limit kills Python silently, so a MemoryError must come from Python's own limit.
         refused = cause in ("container_oom", "native_oom") and "Traceback (most recent call last)" in text
         if refused and properties.get("spark.executor.pyspark.memory", "").strip("0 kmgbKMGB"):
             return self._read_as(cause, "python_limit")
         return cause
 
-    def settle(self, executors: Executors, work_ended: int | None, pods: PodMemory) -> None:
-        """Gives each executor its loss. `work_ended` is when the last job of a finished application ended."""
+    def resolve(self, executors: Executors, work_ended: int | None, pods: PodMemory) -> None:
+        """Sets why each executor was lost. `work_ended` is when a finished application's last job ended."""
         last_added = max((worker.added for worker in executors.workers), default=0)
         for process in executors.processes.values():
-            if process.silent and not process.removed and process.silent < last_added:
+            last_seen = process.block_manager_removed
+            if last_seen and not process.removed and last_seen < last_added:
                 # It was replaced, and the log ends before Spark notices that its pod has vanished.
-                process.removed = process.silent
+                process.removed = last_seen
                 process.departures += ("executor_lost",)
             process.loss = self._loss(process, work_ended)
             errors = process.errors | ({process.loss} if process.loss else set())

@@ -14,7 +14,7 @@ GONE_AFTER_RUNS = 3
 DAY, MONTH, NEW_FOR = timedelta(days=1), timedelta(days=30), timedelta(days=7)
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class LedgerEntry(Struct, frozen=True, array_like=True):
     run: str
     started_at: datetime
     release: str
@@ -23,14 +23,14 @@ class Entry(Struct, frozen=True, array_like=True):
     shares: dict[str, float]
     """By finding's key."""
     unchecked: list[str] | None
-    """Kinds. None for a run with no log, which tells only how often the job runs."""
+    """The kinds not checked. None for a run with no log, which only shows how often the job runs."""
 
 
 class Ledger(Struct, frozen=True):
-    runs: list[Entry] = []
+    runs: list[LedgerEntry] = []
     """Oldest first."""
     findings: list[Finding] = []
-    """The latest wording of each that is not gone."""
+    """The latest wording of each finding that recent runs still show."""
 
 
 class Recurring(Finding, frozen=True, kw_only=True):
@@ -45,7 +45,7 @@ class Recurring(Finding, frozen=True, kw_only=True):
     """It came with a release, within a week of the latest run."""
 
 
-def entered(
+def with_run(
     ledger: Ledger,
     findings: Findings | None,
     run: str,
@@ -53,12 +53,14 @@ def entered(
     release: str,
     cost: float | None,
 ) -> Ledger:
-    """Entering a run again replaces it."""
+    """Adds a run to the ledger, or replaces it if it is there already."""
     shares: dict[str, float] = {}
     fresh = findings.found[::-1] if findings else []
     for finding in fresh:
         shares[finding.key] = shares.get(finding.key, 0) + finding.share
-    entry = Entry(run, started_at, release, cost, shares, list(findings.unchecked) if findings else None)
+    entry = LedgerEntry(
+        run, started_at, release, cost, shares, list(findings.unchecked) if findings else None
+    )
     runs = sorted(
         [*(each for each in ledger.runs if each.run != run), entry], key=lambda each: each.started_at
     )
@@ -73,7 +75,7 @@ def entered(
 
 
 def recurring(ledger: Ledger, window: timedelta = DAY) -> list[Recurring]:
-    """Largest first. `window` is the time that the runs stand for, if they show no rhythm of their own."""
+    """Largest first. `window` is the time that the runs stand for, if they follow no schedule."""
     found, a_month = [], runs_a_month(ledger, window)
     for finding in ledger.findings:
         runs = _checked(ledger.runs, finding)
@@ -81,7 +83,7 @@ def recurring(ledger: Ledger, window: timedelta = DAY) -> list[Recurring]:
         if first is None:
             continue
         released = _came_with_release(runs, first, finding)
-        # What a release brought is here to stay. Anything else is as frequent as it has been.
+        # Waste that came with a release will be in every run, so earlier runs don't dilute its share.
         runs = runs[first:] if released else runs
         costs = [each.shares.get(finding.key, 0) * each.cost for each in runs if each.cost is not None]
         cost = sum(costs) / len(costs) if costs else None
@@ -110,11 +112,11 @@ def runs_a_month(ledger: Ledger, window: timedelta) -> float:
     return len(ledger.runs) * (MONTH / min(MONTH, max(DAY, window)))
 
 
-def _checked(runs: list[Entry], finding: Finding) -> list[Entry]:
+def _checked(runs: list[LedgerEntry], finding: Finding) -> list[LedgerEntry]:
     return [each for each in runs if each.unchecked is not None and finding.kind not in each.unchecked]
 
 
-def _came_with_release(runs: list[Entry], first: int, finding: Finding) -> bool:
-    """One that hovers at the threshold is not new each time that it crosses it."""
+def _came_with_release(runs: list[LedgerEntry], first: int, finding: Finding) -> bool:
+    """A finding must be twice the threshold, so that one near it isn't new each time that it crosses it."""
     large = runs[first].shares[finding.key] >= 2 * LEAST_SHARE
     return first > 0 and large and runs[first].release != runs[first - 1].release

@@ -6,7 +6,7 @@ from msgspec import Struct
 class Finding(Struct, frozen=True, kw_only=True):
     kind: str
     share: float
-    """Of the run's cost, which fixing it would save."""
+    """The share of the run's cost that fixing it would save."""
     where: str
     evidence: str
     fix: str
@@ -18,11 +18,11 @@ class Findings(Struct, frozen=True):
     found: list[Finding] = []
     """Largest first."""
     unchecked: dict[str, str] = {}
-    """The kinds that the log lacks the figures for, each with what it lacks."""
+    """The kinds of waste that could not be checked, each with the data that the log lacks."""
 
     def not_checked(self) -> list[str]:
         return [
-            f"Not checked for {', '.join(kind for kind, its in self.unchecked.items() if its == lack)}: "
-            f"the log lacks {lack}."
-            for lack in dict.fromkeys(self.unchecked.values())
+            f"Not checked for {', '.join(kind for kind, its in self.unchecked.items() if its == missing)}: "
+            f"the log lacks {missing}."
+            for missing in dict.fromkeys(self.unchecked.values())
         ]

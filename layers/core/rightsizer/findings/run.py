@@ -1,4 +1,4 @@
-"""A run as the kinds see it: what it held and paid for at each moment, and when no stage ran."""
+"""What every check for waste needs of a run: its slots and cost at each moment, and when no stage ran."""
 
 import re
 from functools import cached_property
@@ -12,7 +12,7 @@ from rightsizer.spark.prices import Billing, cost_of
 from rightsizer.spark.properties import count
 from rightsizer.spark.size import Request, is_dynamic, size_of
 
-_USUAL_PACE = 1.5
+_USUAL_TIME_PER_CPU_SECOND = 1.5
 
 
 class Gap(NamedTuple):
@@ -28,10 +28,10 @@ class Gap(NamedTuple):
         return self.end_s - self.start_s
 
 
-class Run:
+class PricedRun:
     def __init__(self, profile: RunProfile, billing: Billing) -> None:
         self.profile, self.end_s = profile, profile.duration_s or 0
-        self.stages = [stage for stage in profile.stages if stage.status == "succeeded" and work_ms(stage)]
+        self.stages = [stage for stage in profile.stages if stage.status == "succeeded" and stage.work_ms]
         self.jobs = {job.id: job for job in profile.jobs}
         request = Request(properties=profile.properties, python=profile.python)
         size, task_cpus = size_of(request), count(profile.properties, "spark.task.cpus", 1)
@@ -39,12 +39,12 @@ class Run:
         self._driver_rate = cost_of(size, request, billing, 1, 0)
         self.core_rate = cost_of(size, request, billing, 0, 1) / size.cores
         """Dollars a second for a core of an executor, with its memory."""
-        held = [(*self.stay_of(executor), executor.cores) for executor in profile.executors]
+        held = [(*self.lifetime_of(executor), executor.cores) for executor in profile.executors]
         self._cores = Steps(held)
         self._slots = Steps((start, end, cores // task_cpus) for start, end, cores in held)
-        self.staffed = cover((start, end) for start, end, _ in held)
+        self.with_executors = cover((start, end) for start, end, _ in held)
 
-    def stay_of(self, executor: Executor) -> Span:
+    def lifetime_of(self, executor: Executor) -> Span:
         return executor.added_s, min(
             self.end_s, self.end_s if executor.removed_s is None else executor.removed_s
         )
@@ -56,17 +56,19 @@ class Run:
         return self._driver_rate * max(0, end_s - start_s) + self.core_rate * self._cores.area(start_s, end_s)
 
     def slots(self, start_s: float, end_s: float) -> int:
-        """The mean, over the time with any executor."""
-        return max(1, round(self._slots.area(start_s, end_s) / (self.staffed.area(start_s, end_s) or 1)))
+        """The mean number of slots, over the time in which the run had any executor."""
+        return max(
+            1, round(self._slots.area(start_s, end_s) / (self.with_executors.area(start_s, end_s) or 1))
+        )
 
     def slots_of(self, stage: Stage) -> int:
         return self.slots(*self.span_of(stage))
 
-    def pace_of(self, stage: Stage) -> float:
-        """How long a second of CPU took, with waits for disks and a busy node, but not for Python."""
+    def time_per_cpu_second(self, stage: Stage) -> float:
+        """Task time for each second of CPU. Python's CPU isn't logged, so its stages get a typical value."""
         in_rdds = self.profile.python and self.query_of(stage) is None
         if in_rdds or re.search("Python|Pandas", " ".join(stage.operators)) or not stage.cpu_time_ms:
-            return _USUAL_PACE
+            return _USUAL_TIME_PER_CPU_SECOND
         return max(1, (stage.run_time_ms or 0) / stage.cpu_time_ms)
 
     def query_of(self, stage: Stage | None) -> int | None:
@@ -102,15 +104,6 @@ class Run:
         return [*gaps, Gap(since, self.end_s, last, None)] if self.end_s > since else gaps
 
 
-def task_count(stage: Stage) -> int:
-    return sum(tasks for _, tasks in stage.task_ms)
-
-
-def work_ms(stage: Stage) -> float:
-    """The time in slots of the tasks that succeeded."""
-    return sum(ms * tasks for ms, tasks in stage.task_ms)
-
-
 def read_bytes(stage: Stage) -> int:
     return (stage.input_bytes or 0) + (stage.shuffle_read_bytes or 0)
 
@@ -121,4 +114,4 @@ def written_bytes(stage: Stage) -> int:
 
 def launch_ms(stage: Stage) -> float:
     """What its tasks spent in slots without running: on being sent, unpacked and reported."""
-    return 0 if stage.run_time_ms is None else max(0, work_ms(stage) - stage.run_time_ms)
+    return 0 if stage.run_time_ms is None else max(0, stage.work_ms - stage.run_time_ms)

@@ -9,7 +9,7 @@ from rightsizer.spark.pod_template import NodeAffinity, PodTemplate, Role, templ
 from rightsizer.spark.yunikorn import gang_in
 
 
-class Placement(Struct, frozen=True, rename="camel", omit_defaults=True):
+class NodeSelection(Struct, frozen=True, rename="camel", omit_defaults=True):
     """As a pod's spec has it."""
 
     node_selector: dict[str, str] = {}
@@ -17,7 +17,7 @@ class Placement(Struct, frozen=True, rename="camel", omit_defaults=True):
     affinity: dict[str, NodeAffinity] = {}
 
 
-def placement_of(parsed: Parsed, role: Role) -> Placement:
+def placement_of(parsed: Parsed, role: Role) -> NodeSelection:
     """Raises BadInput, with the reason, where that is unknown or a placeholder can't follow it."""
     properties, template = parsed.properties, parsed.pod_templates.get(role, PodTemplate())
     if parsed.hidden_by:
@@ -35,7 +35,7 @@ def placement_of(parsed: Parsed, role: Role) -> Placement:
         raise BadInput("it depends on where other pods run")
     if any(key.startswith(f"spark.{role}.resource.") for key in properties):
         raise BadInput("it depends on devices such as GPUs")
-    return Placement(
+    return NodeSelection(
         node_selector=template.placement.selector | selector_in(properties, role),
         tolerations=template.placement.tolerations,
         affinity={} if template.node_affinity == NodeAffinity() else {"nodeAffinity": template.node_affinity},

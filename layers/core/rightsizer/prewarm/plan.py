@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rightsizer.prewarm.placement import Placement
+from rightsizer.prewarm.placement import NodeSelection
 from rightsizer.prewarm.starts import WEEK_MIN, Starts, regular_starts
 from rightsizer.prewarm.waits import Wait, first_executors
 from rightsizer.spark.dimensions import Size
@@ -19,7 +19,7 @@ _WEEKS_A_MONTH = 31 / 7
 _LEAST_SAVING_S = 15
 _LONGEST_WAIT_S = 600
 _LINGER_S = 60
-"""Beyond the usual start, since EMR is not punctual."""
+"""Placeholders stay this long after the usual start, because EMR's start time varies."""
 _MERGING_MAY_COST = 1.25
 
 
@@ -39,8 +39,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     size: Size
     """The next run's."""
     billing: Billing
-    placement: Placement | str
-    """Of its executors, or why that is unknown."""
+    placement: NodeSelection | str
+    """Where its executors may run, or why that is unknown."""
     shares_nodes: bool = True
     """Its driver may land on those nodes too, and would take an executor's place."""
     image: str | None = None
@@ -55,7 +55,7 @@ class Placeholders(Struct, frozen=True, kw_only=True):
     lifetime_s: int
     pods: int
     shape: Shape
-    placement: Placement
+    placement: NodeSelection
     image: str | None
     hourly: float
     """Dollars for one pod's share of a node."""
@@ -75,16 +75,18 @@ class Gain(Struct, frozen=True, kw_only=True):
     """What it adds to the plan."""
 
 
-class Plan(Struct, frozen=True):
+class WarmingPlan(Struct, frozen=True):
     placeholders: list[Placeholders]
     gains: list[Gain]
     skipped: dict[str, str]
     """Why, by job."""
 
 
-def plan_warming(candidates: Iterable[Candidate], budget: float, pod_start_s: float, now: datetime) -> Plan:
+def plan_warming(
+    candidates: Iterable[Candidate], budget: float, pod_start_s: float, now: datetime
+) -> WarmingPlan:
     """`budget` is dollars a month. `pod_start_s` is what an executor takes on a node that is there."""
-    plan, wanted = Plan([], [], {}), []
+    plan, wanted = WarmingPlan([], [], {}), []
     for candidate in candidates:
         found = _wanted(candidate, pod_start_s, now)
         if isinstance(found, str):
@@ -125,7 +127,7 @@ def _wanted(job: Candidate, pod_start_s: float, now: datetime) -> tuple[Gain, Pl
     return gain, own
 
 
-def _placeholders(job: Candidate, starts: Starts, wait: Wait, placement: Placement) -> Placeholders:
+def _placeholders(job: Candidate, starts: Starts, wait: Wait, placement: NodeSelection) -> Placeholders:
     """Their nodes are up when the run is submitted, and held until it has asked for its executors."""
     shape, driver = _shape(job, "executor"), _shape(job, "driver")
     for_driver = math.ceil(max(driver.cores / shape.cores, driver.mib / shape.mib)) if job.shares_nodes else 0
@@ -148,7 +150,7 @@ def _shape(job: Candidate, role: Role) -> Shape:
 
 
 def _joined(own: Placeholders, others: Sequence[Placeholders]) -> tuple[int, Placeholders, float]:
-    """Its place among the others, what then stands there, and what that adds to the cost."""
+    """Merges placeholders where that is cheap. Gives the index in `others`, the result and the added cost."""
     for at, other in enumerate(others):
         both = _merged(other, own)
         if both and both.monthly - other.monthly <= _MERGING_MAY_COST * own.monthly:

@@ -14,23 +14,23 @@ DAY_MIN = 24 * 60
 WEEK_MIN = 7 * DAY_MIN
 _WEEKEND = {6, 0}
 _WINDOW_MIN = 5
-"""Starts this close in time of day are one appointment, kept more or less punctually."""
+"""Starts this close in time of day count as one scheduled time."""
 
 
 class Starts(Struct, frozen=True):
     minutes: frozenset[int]
-    """Of the local week, from Sunday 00:00, as cron counts."""
+    """Minutes of the local week, from Sunday 00:00, as cron counts."""
     spread_min: int
     """A run starts within this long after one of them."""
 
 
 def regular_starts(times: Sequence[datetime], zone: str, now: datetime) -> Starts | None:
-    """None unless times of day that it still keeps, on most of their weekdays, explain most of its runs."""
+    """The job's schedule. None unless most of its runs start at times of day at which it still runs."""
     started = [_minute(time, zone) for time in times if now - LOOK_BACK <= time <= now]
     minutes: set[int] = set()
     kept: list[int] = []
     spread_min = 0
-    for due in _appointments(started):
+    for due in _scheduled_times(started):
         if weekdays := _weekdays(due, _minute(now, zone)):
             minutes |= {weekday * DAY_MIN + min(due) % DAY_MIN for weekday in weekdays}
             kept += [each for group in due.values() for each in group]
@@ -42,7 +42,7 @@ def regular_starts(times: Sequence[datetime], zone: str, now: datetime) -> Start
 
 
 def cron_expressions(minutes: Iterable[int]) -> list[str]:
-    """As few as say exactly those minutes of the week."""
+    """The fewest cron expressions that match exactly those minutes of the week."""
     days: dict[tuple[int, int], set[int]] = defaultdict(set)
     for each in minutes:
         days[divmod(each % DAY_MIN, 60)].add(each // DAY_MIN % 7)
@@ -65,7 +65,7 @@ def _minute(time: datetime, zone: str) -> int:
     return local.toordinal() * DAY_MIN + local.hour * 60 + local.minute
 
 
-def _appointments(started: list[int]) -> Iterator[dict[int, list[int]]]:
+def _scheduled_times(started: list[int]) -> Iterator[dict[int, list[int]]]:
     """For each time of day, busiest first: when it was due on each day that had a run, and those runs."""
     while started:
         of_day = sorted(each % DAY_MIN for each in started)
@@ -83,7 +83,7 @@ def _appointments(started: list[int]) -> Iterator[dict[int, list[int]]]:
 
 
 def _weekdays(due: dict[int, list[int]], now: int) -> set[int]:
-    """Those on which an appointment is kept. One that has come round only once is taken to be among them."""
+    """The weekdays on which the job runs at this time. A weekday that has occurred only once is included."""
     chances = range(min(due), max(max(due) + 1, now - _WINDOW_MIN), DAY_MIN)
     seen, met = (Counter(time // DAY_MIN % 7 for time in times) for times in (chances, due))
     weekdays = {day for day in range(7) if seen[day] < 2 or 2 * met[day] >= seen[day]}

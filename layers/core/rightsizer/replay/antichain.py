@@ -16,9 +16,9 @@ def antichain(tasks: Tasks, parents: Parents) -> int:
     """The exact answer: the heaviest set of stages of which none waits for another.
 
     By Dilworth's theorem that is the fewest slots that can run every task, when a slot may only pass from
-    a stage to one that waits for it. Start from a greedy hand-over, then reroute while that saves a slot.
+    a stage to one that waits for it. Start from a greedy assignment, then reroute while that saves a slot.
     """
-    slots = _HandOver(*numbered(tasks, parents))
+    slots = _SlotFlow(*numbered(tasks, parents))
     while slots.reroute():
         pass
     return sum(slots.fresh)
@@ -38,7 +38,7 @@ def numbered(tasks: Tasks, parents: Parents) -> tuple[list[int], list[list[int]]
     return [tasks[stage] for stage in order], producers
 
 
-class _HandOver:
+class _SlotFlow:
     """A flow of slots along the graph's edges, with at least a stage's tasks passing through each stage."""
 
     def __init__(self, weights: list[int], producers: list[list[int]]) -> None:

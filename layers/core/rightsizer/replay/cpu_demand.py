@@ -9,15 +9,15 @@ from collections import defaultdict
 from rightsizer.eventlog.profile import RunProfile
 
 STEP = 0.02
-"""Of a core. Demands are rounded up to it, so that a run's record stays small."""
+"""Demands are rounded up to this fraction of a core, so that a run's record stays small."""
 SHORTEST_PART = 0.02
-"""Of the run. A report trails the stage that it follows, so a shorter part is joined to the next."""
+"""A part that is a smaller share of the run is joined to the next, since reports lag their stages."""
 
 
 def cpu_demand(profile: RunProfile) -> list[tuple[float, float]]:
     """Pairs of cores per busy slot, and the share of the time in stages that had this demand."""
     spans = [
-        (stage.submitted_s, stage.completed_s, sum(ms * count for ms, count in stage.task_ms) / 1000)
+        (stage.submitted_s, stage.completed_s, stage.work_ms / 1000)
         for stage in profile.stages
         if stage.completed_s and stage.completed_s > stage.submitted_s
     ]

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from rightsizer.eventlog.profile import RunProfile, Stage
-from rightsizer.replay.cluster import Cluster, Pod
-from rightsizer.replay.snapshot import MOVE_BYTES_PER_S, LiveStage, Order, Snapshot, call_site
+from rightsizer.replay.cluster import SimulatedCluster, SimulatedExecutor
+from rightsizer.replay.snapshot import MOVE_BYTES_PER_S, LiveStage, ScalingAction, Snapshot, call_site
 from rightsizer.replay.width import end_of
 
-Controller = Callable[[Snapshot], Order | None]
+Controller = Callable[[Snapshot], ScalingAction | None]
 HEARTBEAT_S = 2
-"""How late the driver learns what a running task has read. Shaped runs set this."""
+"""Shaped runs set this heartbeat interval. It is how late the driver learns what a task has read."""
 MOST_TICKS = 20_000
-"""A run of more periods than this is looked at less often, so that its replay stays quick."""
+"""A run of more periods than this is sampled less often, so that its replay stays quick."""
 
 
 class Allocation(Protocol):
@@ -31,11 +31,11 @@ class Allocation(Protocol):
 
 
 @dataclass
-class Timeline:
+class ExecutorTimeline:
     duration_s: float = 0
     steps: list[tuple[float, int, int]] = field(default_factory=list)
     """(from when, executors paid for, running tasks)"""
-    orders: list[tuple[float, Order]] = field(default_factory=list)
+    orders: list[tuple[float, ScalingAction]] = field(default_factory=list)
 
     @property
     def executor_seconds(self) -> float:
@@ -43,7 +43,7 @@ class Timeline:
         return sum(paid * (end - at) for (at, paid, _), end in zip(self.steps, ends, strict=True))
 
 
-class Replay:
+class RunReplay:
     """A profile holds task times but not when each began, so every stage is first fitted to the log.
 
     What a stage took beyond its tasks' time, to scheduling or a late straggler, is added to its last task.
@@ -58,7 +58,7 @@ class Replay:
         self._padding = [stage.padding_s for stage in fitting.stages]
         self.unshaped = self.run(None)
 
-    def run(self, controller: Controller | None) -> Timeline:
+    def run(self, controller: Controller | None) -> ExecutorTimeline:
         return _Simulation(*self._arguments, padding=self._padding).run(controller)
 
 
@@ -115,7 +115,9 @@ class _Simulation:
         self._logged_duration_s = max([profile.duration_s or 0, *(each.logged_end_s for each in self.stages)])
         self._allocation = allocation
         self._read_bytes_per_s = read_bytes_per_s
-        self._cluster = Cluster(allocation.executors, allocation.slots_per_executor, allocation.pod_start_s)
+        self._cluster = SimulatedCluster(
+            allocation.executors, allocation.slots_per_executor, allocation.pod_start_s
+        )
         supply = [(each.added_s, 1) for each in profile.executors]
         supply += [(each.removed_s, -1) for each in profile.executors if each.removed_s is not None]
         self._supply = sorted(supply, reverse=True)
@@ -124,12 +126,12 @@ class _Simulation:
         self._pending: list[_Stage] = []
         self._running: list[_Stage] = []
         self._finished: list[_Stage] = []
-        self._tasks: list[tuple[float, int, _Stage, Pod]] = []
+        self._tasks: list[tuple[float, int, _Stage, SimulatedExecutor]] = []
         self._launched = 0
         self._now_s = self._delay_s = 0.0
 
-    def run(self, controller: Controller | None) -> Timeline:
-        timeline = Timeline()
+    def run(self, controller: Controller | None) -> ExecutorTimeline:
+        timeline = ExecutorTimeline()
         period_s = max(self._allocation.period_s, self._logged_duration_s / MOST_TICKS)
         tick_s = period_s if controller else math.inf
         while self._waiting or self._running or self._now_s < self._end_s:
@@ -138,7 +140,7 @@ class _Simulation:
                 tick_s += period_s
                 if order := controller(self._snapshot()):
                     timeline.orders.append((self._now_s, order))
-                    self._cluster.obey(order, self._now_s)
+                    self._cluster.apply(order, self._now_s)
                     tick_s = math.inf if order.final else tick_s
             state = (self._cluster.paid_for, len(self._tasks))
             if not timeline.steps or timeline.steps[-1][1:] != state:
@@ -182,7 +184,7 @@ class _Simulation:
             self._running[-1].start_s = self._now_s
         unlaunched = sum(stage.unlaunched for stage in self._running)
         # Where the log has no executor left to come, one must be missing from it.
-        self._cluster.settle(self._now_s, work_waits=unlaunched > 0 and not self._supply)
+        self._cluster.advance_to(self._now_s, work_waits=unlaunched > 0 and not self._supply)
         queue = (stage for stage in self._running for _ in range(stage.unlaunched))
         for pod, stage in zip(self._cluster.free_slots(unlaunched), queue, strict=False):
             seconds = stage.next_task_s()
@@ -190,13 +192,13 @@ class _Simulation:
             stage.read_until_s = max(stage.read_until_s, self._now_s + min(seconds, read_s + HEARTBEAT_S))
             self._occupy(pod, stage, seconds)
 
-    def _occupy(self, pod: Pod, stage: _Stage, seconds: float) -> None:
+    def _occupy(self, pod: SimulatedExecutor, stage: _Stage, seconds: float) -> None:
         pod.running += 1
         pod.tasks += 1
         self._launched += 1
         heapq.heappush(self._tasks, (self._now_s + seconds, self._launched, stage, pod))
 
-    def _finish_task(self, stage: _Stage, pod: Pod) -> None:
+    def _finish_task(self, stage: _Stage, pod: SimulatedExecutor) -> None:
         pod.running -= 1
         if stage.unfinished == 1 and stage.end_s is None:
             if self._fitting:

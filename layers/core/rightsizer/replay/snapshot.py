@@ -55,13 +55,13 @@ class Snapshot(NamedTuple):
     """Since the last snapshot."""
 
 
-class Order(NamedTuple):
+class ScalingAction(NamedTuple):
     executors: int
     """How many the application is to ask for from now on."""
     drain: Sequence[str]
     reason: str
     final: bool = False
-    """Shaping stands down after this order."""
+    """Shaping stops after this action."""
 
 
 def move_s(executor: LiveExecutor) -> float:

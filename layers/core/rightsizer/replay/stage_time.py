@@ -25,9 +25,10 @@ def stage_curve(stages: Sequence[Stage], own: int, most: int) -> dict[int, float
     It is exact on `own` slots, and keeps both sides of every step from one number of waves to the next.
     """
     counts = {own, most, *range(1, 129), *(round(128 * 1.03**step) for step in range(220))}
-    for stage in sorted(stages, key=lambda stage: -sum(ms * count for ms, count in stage.task_ms))[:8]:
-        tasks = sum(count for _, count in stage.task_ms)
-        counts |= {math.ceil(tasks / waves) - fewer for waves in range(1, 25) for fewer in (0, 1)}
+    for stage in sorted(stages, key=lambda stage: -stage.work_ms)[:8]:
+        counts |= {
+            math.ceil(stage.succeeded_tasks / waves) - fewer for waves in range(1, 25) for fewer in (0, 1)
+        }
     slots = sorted(count for count in counts if 1 <= count <= most)
     x, seconds = -1 / np.array(slots), stage_seconds(stages, slots)
     # A count that would take many times as long as the run did is never chosen, so it may be rougher.
@@ -125,7 +126,7 @@ def _together(stages: Sequence[Stage], work: Seconds, alone: Seconds, slots: Sec
     """Stages that overlapped. Each follows its parents and whichever stage ended just before it was
     submitted, and its tasks queue behind those of earlier stages that are still running.
     """
-    tasks = np.array([sum(count for _, count in stage.task_ms) for stage in stages], dtype=float)
+    tasks = np.array([stage.succeeded_tasks for stage in stages], dtype=float)
     ends = np.zeros_like(alone)
     by_end = sorted(range(len(stages)), key=lambda index: _end(stages[index]))
     end_times = [_end(stages[index]) for index in by_end]

@@ -40,14 +40,15 @@ class Limits(NamedTuple):
     executors: int
     """The planned size, which is never exceeded."""
     slots_per_executor: int
-    fewest: int = 1
-    """Executors that earlier runs' shuffle, spill and cache need, or dynamic allocation's minimum."""
+    min_executors: int = 1
+    """Enough to hold earlier runs' shuffle, spill and cache, and at least dynamic allocation's minimum."""
     disk_bytes: int = 8 * 2**30
-    """Of shuffle and spilled blocks on each executor that stays."""
+    """The most shuffle and spill that one remaining executor may hold."""
     cache_bytes: int = 2**30
-    """Of cached blocks in the memory of each executor that stays."""
+    """The most cached data that one remaining executor may hold in memory."""
     pod_start_s: float = 60.0
-    valleys: bool = True
+    release_in_lulls: bool = True
+    """Executors may leave during a narrow part of the run, and be asked for again before it ends."""
     estimator: str = "antichain"
     period_s: float = 1.0
     dynamic: bool = False

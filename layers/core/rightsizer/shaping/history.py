@@ -15,11 +15,11 @@ from rightsizer.spark.size import Request, is_dynamic, slots_per_executor, stora
 RUNS = 3
 """How many of the newest runs the agent follows. It keeps what the most demanding of them needs."""
 DELAY_SHARE = 0.02
-"""Of a run's duration: the most that running brief stages on fewer slots may add in all."""
+"""Running short stages on fewer slots may lengthen a run by at most this share."""
 
 
 def usable(profiles: Sequence[RunProfile]) -> list[RunProfile]:
-    """The newest runs that went all the way, oldest first. Any other would hide what comes at the end."""
+    """The newest successful runs with whole logs, oldest first. Any other may lack its last stages."""
     return [run for run in profiles if run.whole and run.outcome == "succeeded" and run.stages][-RUNS:]
 
 
@@ -60,13 +60,13 @@ def brief(
     # The part of the heap from which running tasks can't evict blocks, at Spark's default fraction.
     cache_bytes = max(1, int(storage_mib(size, request) / 2)) * MIB
     limits = limits._replace(
-        fewest=max(least, math.ceil(written / disk_bytes), math.ceil(cached / cache_bytes)),
+        min_executors=max(least, math.ceil(written / disk_bytes), math.ceil(cached / cache_bytes)),
         disk_bytes=disk_bytes,
         cache_bytes=cache_bytes,
         pod_start_s=pod_start_s or max([limits.pod_start_s, *map(_pod_start_s, profiles)]),
         # Cached blocks stay where they were moved, so executors that came back would find none.
         # Dynamic allocation asks for executors only once tasks wait, which is too late.
-        valleys=not dynamic and all(run.peak_cached_bytes == 0 for run in profiles),
+        release_in_lulls=not dynamic and all(run.peak_cached_bytes == 0 for run in profiles),
     )
     counts = [{(call_site(stage.name), stage.planned_tasks) for stage in run.stages} for run in profiles]
     fixed = set.intersection(*counts) if counts else set()
@@ -117,7 +117,7 @@ def _enough_slots(stages: Sequence[Stage], planned_slots: int, budget_s: float) 
     is lowered until the extra waves of tasks, over all stages, fit the budget.
     """
     tasks = [max(1, stage.planned_tasks) for stage in stages]
-    work_s = [sum(ms * count for ms, count in stage.task_ms) / 1000 for stage in stages]
+    work_s = [stage.work_ms / 1000 for stage in stages]
     allowance_s = 2 * budget_s
     while allowance_s > 0.001:
         slots = [

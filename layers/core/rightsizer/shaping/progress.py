@@ -16,19 +16,19 @@ from rightsizer.shaping.briefing import PastRun, PastStage
 from rightsizer.shaping.estimators import Estimator
 
 LOOK_AHEAD = 8
-"""How many stages today's run may leave out at once, and still be the same run."""
-PASSED_OVER = 4
-"""A stage is taken as left out once so many stages of later phases have started."""
+"""How many stages in a row today's run may skip, and still match the earlier run."""
+SKIPPED_AFTER = 4
+"""A stage counts as skipped once this many stages of later phases have started."""
 SAME_STAGE_RATIO = 4
 """A stage whose task count changed more than this is another stage."""
-STRAY_SHARE = 0.05
+UNMATCHED_SHARE = 0.05
 """Adaptive execution adds a stage here and there. More than this, or a new call site, is another plan."""
 QUIET_OPENING_S = 10
-"""With executors idle this long before any stage, as they were then, the opening itself is a match."""
+"""If executors are idle this long before the first stage, as in the earlier run, that counts as a match."""
 STAGES_PER_S = 40
-"""An estimate stands for a second for every so many stages in it."""
+"""An estimate is reused for one second for every this many stages in it, to bound the agent's CPU."""
 EARLY = 0.75
-"""A narrow stretch may end after this share of its usual time without delaying the run."""
+"""A narrow part of the run may end after this share of its usual time without delaying the run."""
 
 
 class Progress:
@@ -37,18 +37,18 @@ class Progress:
         self._estimate = estimate
         self._parents = {index: stage.parents for index, stage in enumerate(past.stages)}
         self._waiting = dict(enumerate(past.stages))
-        self._passed_over: Counter[int] = Counter()
-        self._twin: dict[int, int] = {}
-        """Today's stage ids to places in the earlier run."""
+        self._overtaken: Counter[int] = Counter()
+        self._matches: dict[int, int] = {}
+        """By today's stage id: the index of the matching stage in the earlier run."""
         self._sites = {stage.site for stage in past.stages}
-        self._strays: set[int] = set()
+        self._unmatched: set[int] = set()
         self._tasks_then = self._tasks_today = 0
-        """Of the stages so far whose count follows the data."""
+        """Tasks so far, in the stages whose task count depends on the data."""
         self._then_s = self._today_s = 1.0
         """The time that the stages finished so far took."""
         self._last_start_s = 0.0
         self._last_end = (0.0, 0.0)
-        """Of the stage that got furthest: then, and today."""
+        """When the latest matched stage ended in the earlier run, and when it ended today."""
         self._position_s = 0.0
         self._overdue_s = 0.0
         self._snapshot = Snapshot(0, [])
@@ -61,14 +61,16 @@ class Progress:
     def is_recognised(self, idle_since_s: float) -> bool:
         """Whether today's run has shown anything in common with this one yet."""
         opening_s = self._past.stages[0].start_s if self._past.stages else 0
-        return bool(self._twin) or min(self._position_s, opening_s) - idle_since_s >= QUIET_OPENING_S
+        return bool(self._matches) or min(self._position_s, opening_s) - idle_since_s >= QUIET_OPENING_S
 
     def follow(self, snapshot: Snapshot) -> bool:
         """Take in a snapshot. False once the run has departed from this one."""
         for stage in sorted([*snapshot.finished, *snapshot.running], key=lambda s: (s.start_s, s.id)):
-            if stage.id not in self._twin and stage.id not in self._strays and not self._match(stage):
-                self._strays.add(stage.id)
-                if stage.site not in self._sites or len(self._strays) > STRAY_SHARE * len(self._twin):
+            if stage.id not in self._matches and stage.id not in self._unmatched and not self._match(stage):
+                self._unmatched.add(stage.id)
+                if stage.site not in self._sites or len(self._unmatched) > UNMATCHED_SHARE * len(
+                    self._matches
+                ):
                     return False
         for stage in snapshot.finished:
             past = self._past_of(stage)
@@ -103,13 +105,13 @@ class Progress:
         return min(enough, max(widest, sum(self._running.values())))
 
     def _graphs(self, within_s: float) -> Iterator[tuple[Tasks, Parents]]:
-        """Each phase of the earlier run that is due, and today's own graph where it holds a surprise."""
+        """Each phase of the earlier run that is due, and today's own graph if it has unexpected stages."""
         since = self._last_start_s
         cutoff = since + (self._position_s + within_s * self._speed - since) / EARLY
         phases: dict[int, dict[int, int]] = defaultdict(dict)
         for stage_id, slots in self._running.items():
-            if stage_id in self._twin:
-                index = self._twin[stage_id]
+            if stage_id in self._matches:
+                index = self._matches[stage_id]
                 phases[self._past.stages[index].phase][index] = slots
         for index, stage in self._waiting.items():
             if stage.start_s > cutoff:
@@ -117,11 +119,11 @@ class Progress:
             phases[stage.phase][index] = self._today(stage, stage.slots)
         for tasks in phases.values():
             yield tasks, self._parents
-        surprises = self._surprises()
-        if surprises:
+        unexpected = self._unexpected_stages()
+        if unexpected:
             # A running stage waits for nothing, not even for a parent that is being run again.
             parents = {stage.id: stage.parents for stage in self._snapshot.pending}
-            yield {**dict.fromkeys(parents, 0), **surprises, **self._running}, parents
+            yield {**dict.fromkeys(parents, 0), **unexpected, **self._running}, parents
 
     def until_wider_s(self, slots: int) -> float:
         """How long until a stage wants more than `slots`, or else until the run ends."""
@@ -163,27 +165,27 @@ class Progress:
                     best, least = index, distance
         if best is None:
             return False
-        twin = self._waiting.pop(best)
-        self._twin[stage.id] = best
-        self._last_start_s = max(self._last_start_s, twin.start_s)
-        if twin.varies or stage.tasks != twin.tasks:
-            self._tasks_then += twin.tasks
+        matched = self._waiting.pop(best)
+        self._matches[stage.id] = best
+        self._last_start_s = max(self._last_start_s, matched.start_s)
+        if matched.varies or stage.tasks != matched.tasks:
+            self._tasks_then += matched.tasks
             self._tasks_today += stage.tasks
-        self._pass_over(twin.phase)
+        self._drop_skipped(matched.phase)
         return True
 
-    def _pass_over(self, phase: int) -> None:
+    def _drop_skipped(self, phase: int) -> None:
         for index, past in self._waiting.items():
             if past.phase >= phase:
                 break
-            self._passed_over[index] += 1
-        for index, times in list(self._passed_over.items()):
-            if times >= PASSED_OVER:
+            self._overtaken[index] += 1
+        for index, times in list(self._overtaken.items()):
+            if times >= SKIPPED_AFTER:
                 self._waiting.pop(index, None)
-                del self._passed_over[index]
+                del self._overtaken[index]
 
     def _past_of(self, stage: LiveStage) -> PastStage | None:
-        return self._past.stages[self._twin[stage.id]] if stage.id in self._twin else None
+        return self._past.stages[self._matches[stage.id]] if stage.id in self._matches else None
 
     def _locate(self) -> None:
         """Find the moment of the earlier run that today's has reached."""
@@ -210,7 +212,7 @@ class Progress:
             return stage.unfinished
         return min(stage.unfinished, math.ceil(past.slots * max(1, stage.tasks / past.tasks)))
 
-    def _surprises(self) -> dict[int, int]:
+    def _unexpected_stages(self) -> dict[int, int]:
         """Stages in today's graph, not yet started, that are wider than anything expected of their kind."""
         pending = self._snapshot.pending
         widest: dict[int, int] = {}

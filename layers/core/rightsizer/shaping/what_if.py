@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rightsizer.eventlog.job_key import job_key
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.replay.simulation import Replay, Timeline
+from rightsizer.replay.simulation import ExecutorTimeline, RunReplay
 from rightsizer.shaping.briefing import Briefing
 from rightsizer.shaping.history import DELAY_SHARE, brief, obstacle_in, usable
 from rightsizer.shaping.release import Shaper
@@ -19,7 +19,7 @@ _MOST_TASKS_HINTED = 100_000
 """A replay of more would hold up the run's record."""
 
 
-class Result(NamedTuple):
+class ShapingResult(NamedTuple):
     allocated_executor_seconds: float
     shaped_executor_seconds: float
     slowdown: float
@@ -94,11 +94,11 @@ def briefing_for(
     )
 
 
-def gain(run: RunProfile, history: Sequence[RunProfile]) -> Result:
-    """A quicker replay, for a whole fleet: the agent looks at most 300 times."""
+def gain(run: RunProfile, history: Sequence[RunProfile]) -> ShapingResult:
+    """A quicker replay, for a whole fleet: the agent decides at most 300 times."""
     briefing = briefing_for(run, history)
     limits = briefing.limits._replace(period_s=max(1, (run.duration_s or 0) / 300))
-    replay = Replay(run, limits)
+    replay = RunReplay(run, limits)
     return compare(run, replay.unshaped, replay.run(Shaper(briefing._replace(limits=limits)).decide))
 
 
@@ -122,10 +122,10 @@ def _allocated_s(run: RunProfile) -> float:
     )
 
 
-def compare(run: RunProfile, unshaped: Timeline, shaped: Timeline) -> Result:
+def compare(run: RunProfile, unshaped: ExecutorTimeline, shaped: ExecutorTimeline) -> ShapingResult:
     """The log's own executor-seconds, and the same scaled by what shaping changed between two replays."""
     allocated = _allocated_s(run)
     if not shaped.orders or not unshaped.executor_seconds:
-        return Result(allocated, allocated, 0.0)
+        return ShapingResult(allocated, allocated, 0.0)
     share = shaped.executor_seconds / unshaped.executor_seconds
-    return Result(allocated, allocated * share, max(0.0, shaped.duration_s / unshaped.duration_s - 1))
+    return ShapingResult(allocated, allocated * share, max(0.0, shaped.duration_s / unshaped.duration_s - 1))

@@ -1,4 +1,4 @@
-"""Which execution owns a trigger, and whose turn it is among a job's scheduled runs."""
+"""Which execution owns a trigger, and the order in which a job's scheduled runs start."""
 
 from datetime import datetime, timedelta
 
@@ -24,5 +24,5 @@ def claim_record(job: str, trigger: str) -> Record[Claim]:
 
 
 def line_record(job: str) -> Record[dict[str, datetime]]:
-    """Scheduled executions in order of arrival, with its time. The first that is not over has the turn."""
+    """The job's queue of scheduled executions, with when each arrived. The first unfinished one may run."""
     return Record(dict[str, datetime], f"job#{job}", "line")

@@ -1,4 +1,4 @@
-"""A job's runs, the bounded history that sizing reads, and the job's line in the fleet."""
+"""A job's runs, the bounded history that sizing reads, and the job's summary for fleet views."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, timedelta
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rightsizer.aws.store.months import JobMonth, month_of, month_record, sums_of
 from rightsizer.aws.store.table import Record, listed, revise_together
-from rightsizer.findings.ledger import Ledger, entered
+from rightsizer.findings.ledger import Ledger, with_run
 from rightsizer.findings.records import Findings
 from rightsizer.safety_net.records import Net
 from rightsizer.savings.itemised import Itemised
@@ -18,7 +18,7 @@ from rightsizer.sizing.evidence.history import remember
 from rightsizer.sizing.records import Decision, MoreSaving, Run
 
 _FLEET = "jobs"
-_PACE_RUNS = 25
+_RUNS_FOR_RATE = 25
 
 
 class StoredRun(Struct, frozen=True, kw_only=True):
@@ -31,9 +31,9 @@ class StoredRun(Struct, frozen=True, kw_only=True):
     log_read: bool = False
     """A log that reaches the application's end was read, so there is nothing more to learn."""
     observed: bool = True
-    """Others started it."""
+    """Another scheduler started it."""
     unasked: bool = False
-    """They did so without asking for its size."""
+    """That scheduler didn't ask Rightsizer for a size."""
     changed: bool = False
     """What was submitted differs from the user's request, if only in its logging."""
     shaped: bool = False
@@ -47,7 +47,7 @@ class StoredRun(Struct, frozen=True, kw_only=True):
     team: str | None = None
     """As its tags name it."""
     findings: Findings | None = None
-    """None if no log was looked at for them."""
+    """None if no log was checked for waste."""
     itemised: Itemised = Itemised()
     """Empty where only dollars were stored."""
     comparison: Comparison = Comparison()
@@ -107,7 +107,7 @@ class JobSummary(Struct, frozen=True, kw_only=True):
     advised_under: str = ""
     """A digest of the policy, the net and the configured request that the advice was worked out for."""
     team: str | None = None
-    """Of the newest run whose tags name one."""
+    """From the tags of the newest run that names a team."""
     runs_a_day: float = 1
     # Release 0.1.0 wrote neither of these.
     summed_after: str | None = None
@@ -168,13 +168,13 @@ def save_run(
     earlier_record = record.read()
     months = sorted({month_of(each.run.started_at) for each in (stored, earlier_record) if each})
 
-    def stands(known: StoredRun) -> bool:
+    def needs_no_update(known: StoredRun) -> bool:
         return known == stored or (known.knows_more_than(stored) and not known.forgotten)
 
     def edit(
         known: StoredRun | None, history: History | None, summary: JobSummary | None, *sums: JobMonth | None
     ) -> list[object]:
-        if known and stands(known):
+        if known and needs_no_update(known):
             return [known, history, summary, *sums]
         history = history or History()
         # The history can outlive the run's own record.
@@ -193,7 +193,7 @@ def save_run(
             runs_a_day=runs_a_day(runs),
             summed_after=summary.last_unsummed_month if summary else "",
             keeps_apply=mode_open and summary is not None and summary.sized_before_upgrade,
-            ledger=entered(ledger, stored.findings, run.id, run.started_at, run.release, run.cost),
+            ledger=with_run(ledger, stored.findings, run.id, run.started_at, run.release, run.cost),
         )
         # A forgotten run was still paid for, so it never left its month.
         replaced = known or (replace(stored, run=remembered) if remembered else None)
@@ -206,7 +206,7 @@ def save_run(
     records: list[Record[Any]] = [record, history_record(job), summary_record(job)]
     records += [month_record(job, month) for month in months]
     before = revise_together(records, edit)[0]
-    return before, before if before and stands(before) else stored
+    return before, before if before and needs_no_update(before) else stored
 
 
 def _booked(month: str, record: JobMonth, before: StoredRun | None, after: StoredRun) -> JobMonth:
@@ -218,7 +218,7 @@ def _booked(month: str, record: JobMonth, before: StoredRun | None, after: Store
 
 def runs_a_day(runs: list[Run]) -> float:
     """Over at least a day, so that a burst of retries is not taken for a schedule."""
-    first, *later = runs[-_PACE_RUNS:]
+    first, *later = runs[-_RUNS_FOR_RATE:]
     return max(1, len(later)) / max(1, (runs[-1].started_at - first.started_at) / timedelta(days=1))
 
 

@@ -1,4 +1,4 @@
-"""Runs that people are to hear of, and what they have lately been told."""
+"""Alerts that wait to be sent, and which ones were sent recently."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -16,7 +16,7 @@ class Pager(Struct, frozen=True, kw_only=True):
     streaks: dict[Blame, Streak] = {}
     holder: str = ""
     busy_until: datetime | None = None
-    """One sender at a time, or two would tell the same notices."""
+    """With `holder`, a lease on sending, so that two Lambdas never send the same alert."""
 
 
 def notice_record(job: str, run_id: str) -> Record[Notice]:

@@ -1,4 +1,4 @@
-"""Turns at StartJobRun, whose quota is a burst of 25 and then one call a second."""
+"""A shared rate limiter for StartJobRun, whose quota is a burst of 25 and then one call a second."""
 
 import math
 from datetime import datetime

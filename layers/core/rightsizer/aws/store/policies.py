@@ -11,5 +11,5 @@ def configured_policy(job: str, config: Config, *, observed: bool) -> Policy:
 
 
 def policy_given(job: str, config: Config, summary: JobSummary | None, *, observed: bool) -> Policy:
-    goes_on = summary is not None and summary.sized_before_upgrade and config.leaves_mode_open(job)
-    return config.policy_for(job, observed=observed and not goes_on)
+    keeps_apply = summary is not None and summary.sized_before_upgrade and config.leaves_mode_open(job)
+    return config.policy_for(job, observed=observed and not keeps_apply)

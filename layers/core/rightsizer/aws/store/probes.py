@@ -1,4 +1,4 @@
-"""The right to try an unproven size, held by one run of a job at a time."""
+"""A lease on trying an unproven size, so that only one run of a job does so at a time."""
 
 from datetime import datetime, timedelta
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from rightsizer.aws.store.table import Record
 
-# Frees the job if the holder is never recorded.
+# The lease expires, in case the run that holds it is never recorded.
 _HELD_AT_MOST = timedelta(days=2)
 
 

@@ -1,4 +1,4 @@
-"""Requests, frozen in the private bucket, because they can hold secrets."""
+"""Requests, stored in the private bucket because they can hold secrets."""
 
 import json
 import secrets

@@ -3,25 +3,25 @@
 import re
 from collections.abc import Iterator
 
-from rightsizer.findings.run import Gap, Run
-from rightsizer.findings.waste import Idle
+from rightsizer.findings.run import Gap, PricedRun
+from rightsizer.findings.waste import IdleTime
 from rightsizer.findings.wording import seconds
 
 _START_S = 5
-"""From the first executor. A new session takes this long to plan its first query."""
+"""A new session takes this long after its first executor's start to plan its first query."""
 _LONG_S, _PLANNING_S = 1, 0.3
 _MANY_ACTIONS = 30
-_TYPED = re.compile(r" at (<console>|<stdin>|<ipython|command-\d)")
+_INTERACTIVE = re.compile(r" at (<console>|<stdin>|<ipython|command-\d)")
 
 
-def lacks(run: Run) -> str | None:
+def missing_data(run: PricedRun) -> str | None:
     if run.profile.streaming:
         return "a way to tell a stream's waits from its driver's work"
     # Where events were dropped, a gap may be a stage that is missing.
     return "some of its events" if run.profile.damage else None
 
 
-def find(run: Run) -> Iterator[Idle]:
+def find(run: PricedRun) -> Iterator[IdleTime]:
     first_s = min(executor.added_s for executor in run.profile.executors)
     actions = len({run.action_of(stage) for stage in run.stages})
     short = [gap for gap in run.gaps if gap.before and gap.after and gap.seconds < _LONG_S]
@@ -30,31 +30,31 @@ def find(run: Run) -> Iterator[Idle]:
             f"{actions:,} actions ran one after another, with {len(short):,} short pauses between stages."
         )
         fix = "Put the loop's actions into one query, or submit them from several threads."
-        yield Idle("between actions", evidence, fix, gap[:2], run.cost(*gap[:2]))
+        yield IdleTime("between actions", evidence, fix, gap[:2], run.cost(*gap[:2]))
     shell = _fix_for_shell(run)
     for gap in run.gaps:
         start_s = gap.start_s + _PLANNING_S if gap.before else first_s + _START_S
-        staffed_s = run.staffed.area(start_s, gap.end_s)
-        if gap.seconds >= _LONG_S and staffed_s and (stage := gap.before or gap.after):
+        with_executors_s = run.with_executors.area(start_s, gap.end_s)
+        if gap.seconds >= _LONG_S and with_executors_s and (stage := gap.before or gap.after):
             evidence = f"No stage ran for {seconds(gap.seconds)}, with {run.slots(*gap[:2]):,} slots held."
             when = "after" if gap.before else "before"
             span = start_s, gap.end_s
             if shell and (
                 run.query_of(gap.before) is None or run.query_of(gap.before) != run.query_of(gap.after)
             ):
-                yield Idle("between commands", evidence, shell, span, run.cost(*span))
+                yield IdleTime("between commands", evidence, shell, span, run.cost(*span))
             else:
-                yield Idle(stage, evidence, _fix(run, gap), span, run.cost(*span), when)
+                yield IdleTime(stage, evidence, _fix(run, gap), span, run.cost(*span), when)
 
 
-def _fix_for_shell(run: Run) -> str | None:
-    if not any(_TYPED.search(stage.name) for stage in run.stages):
+def _fix_for_shell(run: PricedRun) -> str | None:
+    if not any(_INTERACTIVE.search(stage.name) for stage in run.stages):
         return None
     fix = "This is a shell or a notebook. Close it when it is not in use"
     return f"{fix}, or lower its minExecutors." if run.dynamic else f"{fix}, or give it dynamic allocation."
 
 
-def _fix(run: Run, gap: Gap) -> str:
+def _fix(run: PricedRun, gap: Gap) -> str:
     if not gap.after:
         if gap.before and gap.before.name.startswith(("collect", "toPandas")):
             return "Bring less to the driver, or call spark.stop() before working on what was collected."

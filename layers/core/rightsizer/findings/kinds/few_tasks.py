@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from rightsizer.eventlog import tuning
 from rightsizer.eventlog.profile import Stage
 from rightsizer.findings.kinds.skew import excess_data
-from rightsizer.findings.run import Run, read_bytes, task_count, written_bytes
-from rightsizer.findings.waste import Slow, spread
+from rightsizer.findings.run import PricedRun, read_bytes, written_bytes
+from rightsizer.findings.waste import SlowStage, spread
 from rightsizer.findings.wording import counted, seconds
 
 _MOST_USED = 0.75
 _WARM_UP_MS, _SET_UP_MS = 3000, 500
-"""What a task with next to no data may spend on getting ready: in new code, and in code that has run."""
+"""The set-up time allowed to a task with almost no data: on a cold JVM, and in code that has run before."""
 _SOME_ROWS, _SOME_BYTES = 10_000, 2**20
 
 
-def find(run: Run) -> Iterator[Slow]:
+def find(run: PricedRun) -> Iterator[SlowStage]:
     warm: set[tuple[str, ...]] = set()
     for stage in run.stages:
         # Reading a footer, as Spark does for a schema, counts as no data and can't be divided.
         cold = (code := (stage.name, *stage.operators)) not in warm or not read_bytes(stage)
         warm.add(code)
-        tasks, slots = task_count(stage), run.slots_of(stage)
+        tasks, slots = stage.succeeded_tasks, run.slots_of(stage)
         # A later attempt runs only the partitions that are missing.
         if tasks > _MOST_USED * slots or stage.attempt or excess_data(stage):
             continue
@@ -32,10 +32,10 @@ def find(run: Run) -> Iterator[Slow]:
             f"{counted(tasks, 'task')} ran for {seconds(stage.task_ms[0][0] / 1000)} on {slots:,} slots."
         )
         fixed = spread(stage, slots, 0 if has_data else _WARM_UP_MS if cold else _SET_UP_MS)
-        yield Slow(stage, evidence, _fix(run, stage, tasks, slots), stage, fixed)
+        yield SlowStage(stage, evidence, _fix(run, stage, tasks, slots), stage, fixed)
 
 
-def _fix(run: Run, stage: Stage, tasks: int, slots: int) -> str:
+def _fix(run: PricedRun, stage: Stage, tasks: int, slots: int) -> str:
     operators = " ".join(stage.operators)
     if "Coalesce" in operators:
         return "coalesce narrows all the work before it. Use repartition, or keep more partitions."

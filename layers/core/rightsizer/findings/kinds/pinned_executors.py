@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from rightsizer.eventlog import tuning
-from rightsizer.findings.run import Run
-from rightsizer.findings.waste import Idle
+from rightsizer.findings.run import PricedRun
+from rightsizer.findings.waste import IdleTime
 from rightsizer.findings.wording import counted, seconds
 from rightsizer.spark.properties import DYNAMIC
 
@@ -14,12 +14,12 @@ _SLACK_S = 20
 """A cluster can take this long to remove an executor that was released."""
 
 
-def lacks(run: Run) -> str | None:
+def missing_data(run: PricedRun) -> str | None:
     known = any(executor.last_task_s is not None for executor in run.profile.executors)
     return "executors' last tasks" if run.dynamic and not known else None
 
 
-def find(run: Run) -> Iterator[Idle]:
+def find(run: PricedRun) -> Iterator[IdleTime]:
     served = run.setting(tuning.SHUFFLE_SERVICE) == "true"
     if not run.dynamic or (served and run.profile.peak_cached_bytes == 0):
         return
@@ -29,12 +29,14 @@ def find(run: Run) -> Iterator[Idle]:
     )
     timeout_s = int(timeout[1]) * _UNITS_S[timeout[2]] if timeout else 60
     least = re.fullmatch(r"\d{1,9}", properties.get(DYNAMIC + "minExecutors", "").strip())
-    # The minimum keeps those that stayed longest, whatever they hold.
-    by_leaving = sorted(run.profile.executors, key=lambda each: (run.stay_of(each)[1], each.last_task_s or 0))
+    # `minExecutors` explains the executors that stayed longest, so they don't count.
+    by_leaving = sorted(
+        run.profile.executors, key=lambda each: (run.lifetime_of(each)[1], each.last_task_s or 0)
+    )
     pinned = [
-        (each.cores, each.last_task_s + timeout_s, run.stay_of(each)[1])
+        (each.cores, each.last_task_s + timeout_s, run.lifetime_of(each)[1])
         for each in by_leaving[: max(0, len(by_leaving) - int(least[0] if least else 0))]
-        if each.last_task_s is not None and run.stay_of(each)[1] > each.last_task_s + timeout_s + _SLACK_S
+        if each.last_task_s is not None and run.lifetime_of(each)[1] > each.last_task_s + timeout_s + _SLACK_S
     ]
     longest_s = max((end_s - start_s for _, start_s, end_s in pinned), default=0)
     evidence = (
@@ -44,6 +46,6 @@ def find(run: Run) -> Iterator[Idle]:
     if run.profile.peak_cached_bytes != 0:
         fix = fix.replace("files.", "files or cached data.") + ", and unpersist what is no longer needed"
     for cores, start_s, end_s in pinned:
-        yield Idle(
+        yield IdleTime(
             "executors", evidence, f"{fix}.", (start_s, end_s), run.core_rate * cores * (end_s - start_s)
         )

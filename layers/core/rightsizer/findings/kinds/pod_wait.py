@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from rightsizer.findings.run import Run
+from rightsizer.findings.run import PricedRun
 from rightsizer.findings.steps import merged
-from rightsizer.findings.waste import Idle
+from rightsizer.findings.waste import IdleTime
 from rightsizer.findings.wording import seconds
 
 _QUICK_START_S = 10
 """A pod on a ready node, with its image there."""
 
 
-def find(run: Run) -> Iterator[Idle]:
-    stays = merged(map(run.stay_of, run.profile.executors))
+def find(run: PricedRun) -> Iterator[IdleTime]:
+    lifetimes = merged(map(run.lifetime_of, run.profile.executors))
     stages = iter(sorted(run.stages, key=lambda stage: stage.submitted_s))
     stage = next(stages, None)
     for empty_s, arrived_s in zip(
-        [0, *(end for _, end in stays)], (start for start, _ in stays), strict=False
+        [0, *(end for _, end in lifetimes)], (start for start, _ in lifetimes), strict=False
     ):
         while stage and run.span_of(stage)[1] <= arrived_s:
             stage = next(stages, None)
@@ -26,4 +26,4 @@ def find(run: Run) -> Iterator[Idle]:
             if empty_s and run.dynamic:
                 fix = "Set spark.dynamicAllocation.minExecutors to 1, or raise executorIdleTimeout."
             evidence = f"It waited {seconds(waited_s)} with no executor."
-            yield Idle(stage, evidence, fix, span, run.cost(*span))
+            yield IdleTime(stage, evidence, fix, span, run.cost(*span))

@@ -4,27 +4,27 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from rightsizer.eventlog.profile import Stage
-from rightsizer.findings.run import Run, read_bytes, work_ms, written_bytes
-from rightsizer.findings.waste import Slow, shortened
+from rightsizer.findings.run import PricedRun, read_bytes, written_bytes
+from rightsizer.findings.waste import SlowStage, shortened
 from rightsizer.findings.wording import size
 
 _SAME = 0.02
 _CACHE_BYTES_PER_MS, _CACHE_ROWS_PER_MS = 100_000, 10_000
-"""Reading a cache. Filling it takes three times as long."""
+"""How fast a cache is read. Filling it takes three times as long."""
 _SHARED = 0.8
-"""Of the shortest stage, when the stages make different things of the same data."""
+"""The share of the shortest stage that is repeated work, when the stages' outputs differ."""
 _MOST_COMPARED = 50
 _PERSIST = "Persist what these stages share before its first use, or compute the results in one pass."
 
 
-def lacks(run: Run) -> str | None:
+def missing_data(run: PricedRun) -> str | None:
     if not any(stage.input_bytes is not None for stage in run.stages):
         return "tasks' metrics"
     # Spark counts a read from the cache as input, so sizes alone tell only where nothing was cached.
     return "stages' sources" if run.profile.tuning is None and run.profile.peak_cached_bytes != 0 else None
 
 
-def find(run: Run) -> Iterator[Slow]:
+def find(run: PricedRun) -> Iterator[SlowStage]:
     if run.profile.streaming:
         return
     yield from _schema_passes(run)
@@ -35,16 +35,16 @@ def find(run: Run) -> Iterator[Slow]:
         fed_by = [roots[parent] for parent in first.parents if parent in roots]
         root = fed_by[0] if fed_by and alike[1].parents != first.parents else alike
         roots[first.id] = root
-        shared_ms = min(map(work_ms, alike))
+        shared_ms = min(each.work_ms for each in alike)
         if not all(_close(written_bytes(each), written_bytes(first)) for each in alike):
             shared_ms *= _SHARED
         cache_ms = read_bytes(first) / _CACHE_BYTES_PER_MS + (first.read_rows or 0) / _CACHE_ROWS_PER_MS
         saved_ms = shared_ms - cache_ms * (1 + 3 / (len(alike) - 1))
         for stage in alike[1:] if saved_ms > 0 else ():
-            yield Slow(root[0], _evidence(root), _PERSIST, stage, shortened(stage, saved_ms))
+            yield SlowStage(root[0], _evidence(root), _PERSIST, stage, shortened(stage, saved_ms))
 
 
-def _schema_passes(run: Run) -> Iterator[Slow]:
+def _schema_passes(run: PricedRun) -> Iterator[SlowStage]:
     """Spark infers the schema of CSV or JSON by reading it all, before the real scan."""
     for index, stage in enumerate(run.stages):
         if _infers_schema(stage):
@@ -52,7 +52,7 @@ def _schema_passes(run: Run) -> Iterator[Slow]:
             scan = next((each for each in later if _close(each.input_bytes or 0, read_bytes(stage))), None)
             if scan:
                 evidence = f"{size(read_bytes(stage))} was read for its schema, and again in stage {scan.id}."
-                yield Slow(stage, evidence, "Give the reader a schema.", stage, [(0.0, 1)])
+                yield SlowStage(stage, evidence, "Give the reader a schema.", stage, [(0.0, 1)])
 
 
 def _infers_schema(stage: Stage) -> bool:
@@ -60,7 +60,7 @@ def _infers_schema(stage: Stage) -> bool:
     return reads_only and stage.name.startswith(("csv at", "json at", "load at"))
 
 
-def _alike(run: Run) -> list[list[Stage]]:
+def _alike(run: PricedRun) -> list[list[Stage]]:
     """Sets of stages that read the same amount from the same source, or from stages that are alike."""
     by_origin: dict[Hashable, list[list[Stage]]] = defaultdict(list)
     first_like: dict[int, int] = {}
@@ -83,7 +83,7 @@ def _alike(run: Run) -> list[list[Stage]]:
     )
 
 
-def _repeats(run: Run, stage: Stage, alike: list[Stage]) -> bool:
+def _repeats(run: PricedRun, stage: Stage, alike: list[Stage]) -> bool:
     first = alike[0]
     if stage.parents and run.action_of(stage) == run.action_of(alike[-1]):
         # A shuffle that one query reads twice is already its cache.
@@ -99,13 +99,8 @@ def _close(one: int, other: int) -> bool:
 
 def _evidence(alike: list[Stage]) -> str:
     first = alike[0]
-    data = (
-        size(read_bytes(first))
-        if read_bytes(first)
-        else f"{first.read_rows:,} rows"
-        if first.read_rows
-        else "RDD"
-    )
-    again = ", ".join(str(stage.id) for stage in alike[1:5]) + ", …" * (len(alike) > 5)
+    rows = f"{first.read_rows:,} rows" if first.read_rows else "RDD"
+    data = size(read_bytes(first)) if read_bytes(first) else rows
+    again = ", ".join(str(stage.id) for stage in alike[1:5]) + (", …" if len(alike) > 5 else "")
     origin = " of a shuffle" if first.parents else ""
     return f"The same {data}{origin} was read {len(alike):,} times: again in stage {again}."

@@ -4,47 +4,50 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rightsizer.eventlog.profile import Stage
-from rightsizer.findings.run import Run, task_count, work_ms
-from rightsizer.findings.waste import Slow, TaskTimes, shortened
+from rightsizer.findings.run import PricedRun
+from rightsizer.findings.waste import SlowStage, TaskTimes, shortened
 from rightsizer.findings.wording import counted, seconds
 from rightsizer.spark.causes import CAUSES
 
 
-def find(run: Run) -> Iterator[Slow]:
+def find(run: PricedRun) -> Iterator[SlowStage]:
     attempts: dict[int, list[Stage]] = defaultdict(list)
     for stage in run.profile.stages:
         attempts[stage.id].append(stage)
     for tries in attempts.values():
         planned = max(stage.planned_tasks for stage in tries)
-        done, failed = sum(map(task_count, tries)), sum(stage.failed_tasks for stage in tries)
+        done, failed = (
+            sum(stage.succeeded_tasks for stage in tries),
+            sum(stage.failed_tasks for stage in tries),
+        )
         if tries[-1].status != "succeeded" or not done or not (failed or done > planned):
             continue
         again = max(0, done - planned) / done
-        lost_ms = sum(_failed_ms(stage) + again * work_ms(stage) for stage in tries)
-        what = [f"{counted(failed, 'task')} failed"] * (failed > 0)
-        what += [f"{counted(done - planned, 'finished task')} ran again"] * (again > 0)
+        lost_ms = sum(_failed_ms(stage) + again * stage.work_ms for stage in tries)
+        what = [f"{counted(failed, 'task')} failed"] if failed else []
+        what += [f"{counted(done - planned, 'finished task')} ran again"] if again else []
         evidence = f"{' and '.join(what)}, which lost {seconds(lost_ms / 1000)} of task time."
         for stage in tries:
             ran = list(stage.task_ms)
             if stage.failed_tasks:
                 ran.append((_failed_ms(stage) / stage.failed_tasks, stage.failed_tasks))
-                # A task's tries follow one another, and held the stage open for as long as it lasted.
+                # A task's attempts run one after another, so they can delay the stage by their sum.
                 start_s, end_s = run.span_of(stage)
                 longest_ms = max(ms for ms, _ in ran)
-                chain_ms = min(1000 * run.staffed.area(start_s, end_s), _failed_ms(stage) + longest_ms)
+                chain_ms = min(1000 * run.with_executors.area(start_s, end_s), _failed_ms(stage) + longest_ms)
                 if len(tries) == 1 and chain_ms > longest_ms:
                     ran = _with_chain(ran, chain_ms)
-            fixed = shortened(stage, again * work_ms(stage)) if work_ms(stage) else [(0.0, 1)]
-            yield Slow(tries[0], evidence, _fix(run), stage, fixed, ran)
+            fixed = shortened(stage, again * stage.work_ms) if stage.work_ms else [(0.0, 1)]
+            yield SlowStage(tries[0], evidence, _fix(run), stage, fixed, ran)
 
 
 def _failed_ms(stage: Stage) -> float:
     if stage.wasted_ms is not None:
         return stage.wasted_ms
-    return max(0, (stage.run_time_ms or 0) - work_ms(stage))
+    return max(0, (stage.run_time_ms or 0) - stage.work_ms)
 
 
-def _fix(run: Run) -> str:
+def _fix(run: PricedRun) -> str:
     cause = CAUSES[next(iter(run.profile.trouble), "unknown")]
     because = f"{cause.description[0].upper()}{cause.description[1:]}."
     if cause.fault == "size":

@@ -4,39 +4,39 @@ from collections.abc import Iterator
 
 from rightsizer.eventlog import tuning
 from rightsizer.eventlog.profile import Stage
-from rightsizer.findings.run import Run, read_bytes, task_count, work_ms, written_bytes
-from rightsizer.findings.waste import Slow, spread
+from rightsizer.findings.run import PricedRun, read_bytes, written_bytes
+from rightsizer.findings.waste import SlowStage, spread
 from rightsizer.findings.wording import seconds, size
 
 _MORE_DATA, _MORE_TIME = 2, 1.8
-"""Times the mean of the other tasks."""
+"""A skewed task has this many times the mean data, and the mean time, of the other tasks."""
 _LEAST_ROWS, _LEAST_BYTES = 1000, 2**20
 _SALT = "salt the hot key, or handle null and default keys apart"
 
 
-def lacks(run: Run) -> str | None:
+def missing_data(run: PricedRun) -> str | None:
     return None if any(stage.read_rows is not None for stage in run.stages) else "each task's data"
 
 
-def find(run: Run) -> Iterator[Slow]:
+def find(run: PricedRun) -> Iterator[SlowStage]:
     for stage in run.stages:
         if excess := excess_data(stage):
             evidence = (
-                f"The longest of {task_count(stage):,} tasks took {seconds(stage.slowest[0].ms / 1000)}"
+                f"The longest of {stage.succeeded_tasks:,} tasks took {seconds(stage.slowest[0].ms / 1000)}"
             )
             evidence += f", against a mean of {seconds(usual_ms(stage) / 1000)} for the rest, and {excess}."
-            yield Slow(stage, evidence, _fix(run, stage), stage, spread(stage, run.slots_of(stage)))
+            yield SlowStage(stage, evidence, _fix(run, stage), stage, spread(stage, run.slots_of(stage)))
 
 
 def usual_ms(stage: Stage) -> float:
     """The mean of the tasks that don't stand out."""
-    others = max(1, task_count(stage) - len(stage.slowest))
-    return max(1, (work_ms(stage) - sum(task.ms for task in stage.slowest)) / others)
+    others = max(1, stage.succeeded_tasks - len(stage.slowest))
+    return max(1, (stage.work_ms - sum(task.ms for task in stage.slowest)) / others)
 
 
 def excess_data(stage: Stage) -> str | None:
     """How the longest task's data stands out, if it does."""
-    slow, others = stage.slowest, task_count(stage) - len(stage.slowest)
+    slow, others = stage.slowest, stage.succeeded_tasks - len(stage.slowest)
     if not slow or others < 1 or slow[0].ms < _MORE_TIME * usual_ms(stage):
         return None
     for verb, total, each, least, show in (
@@ -52,7 +52,7 @@ def excess_data(stage: Stage) -> str | None:
     return None
 
 
-def _fix(run: Run, stage: Stage) -> str:
+def _fix(run: PricedRun, stage: Stage) -> str:
     operators = " ".join(stage.operators)
     if not stage.shuffle_read_bytes:
         if "JDBC" in operators:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from rightsizer.eventlog import tuning
 from rightsizer.eventlog.profile import Stage
 from rightsizer.findings.kinds.skew import excess_data
-from rightsizer.findings.run import Run, task_count, work_ms
-from rightsizer.findings.waste import Slow, shortened
+from rightsizer.findings.run import PricedRun
+from rightsizer.findings.waste import SlowStage, shortened
 from rightsizer.findings.wording import size
 
 _BYTES_PER_CPU_MS = 50_000
@@ -15,24 +15,26 @@ _BYTES_PER_CPU_MS = 50_000
 _MOST_OF_A_STAGE = 0.5
 
 
-def lacks(run: Run) -> str | None:
+def missing_data(run: PricedRun) -> str | None:
     return None if any(stage.disk_spill_bytes is not None for stage in run.stages) else "tasks' metrics"
 
 
-def find(run: Run) -> Iterator[Slow]:
+def find(run: PricedRun) -> Iterator[SlowStage]:
     for stage in run.stages:
         # More partitions don't split a hot key.
         if (spilled := stage.disk_spill_bytes) and not excess_data(stage):
-            lost_ms = min(spilled / _BYTES_PER_CPU_MS * run.pace_of(stage), _MOST_OF_A_STAGE * work_ms(stage))
-            evidence = f"{task_count(stage):,} tasks spilled {size(spilled)} to disk"
+            lost_ms = min(
+                spilled / _BYTES_PER_CPU_MS * run.time_per_cpu_second(stage), _MOST_OF_A_STAGE * stage.work_ms
+            )
+            evidence = f"{stage.succeeded_tasks:,} tasks spilled {size(spilled)} to disk"
             evidence += (
                 f", or {size(stage.memory_spill_bytes)} in memory." if stage.memory_spill_bytes else "."
             )
-            yield Slow(stage, evidence, _fix(run, stage), stage, shortened(stage, lost_ms))
+            yield SlowStage(stage, evidence, _fix(run, stage), stage, shortened(stage, lost_ms))
 
 
-def _fix(run: Run, stage: Stage) -> str:
-    tasks = task_count(stage)
+def _fix(run: PricedRun, stage: Stage) -> str:
+    tasks = stage.succeeded_tasks
     over = (stage.memory_spill_bytes or 0) / tasks / (stage.peak_task_memory_bytes or math.inf)
     fix = f"Use about {tasks * min(64, max(2, math.ceil(1.5 * (1 + over)))):,} partitions"
     if not stage.shuffle_read_bytes:

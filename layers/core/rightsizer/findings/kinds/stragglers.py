@@ -1,32 +1,37 @@
-"""A few tasks hold a stage open with no more data than the rest: a slow node, or costly rows."""
+"""A few tasks delay a stage, with no more data than the rest: a slow node, or costly rows."""
 
 from collections.abc import Iterator
 
 from rightsizer.eventlog import tuning
 from rightsizer.findings.kinds.skew import excess_data, usual_ms
-from rightsizer.findings.run import Run, task_count
-from rightsizer.findings.waste import Slow
+from rightsizer.findings.run import PricedRun
+from rightsizer.findings.waste import SlowStage
 from rightsizer.findings.wording import counted, seconds
 
 _SLOWER = 2.5
 _LEAST_MS, _LEAST_COLD_MS = 1500, 15_000
-"""Above the usual time. An executor's first tasks are slow for a while, which no fix changes."""
+"""A straggler's least delay. It is longer for an executor's first tasks, which are always slow."""
 
 
-def find(run: Run) -> Iterator[Slow]:
+def find(run: PricedRun) -> Iterator[SlowStage]:
     for stage in run.stages:
         usual, slots = usual_ms(stage), run.slots_of(stage)
         late = [task for task in stage.slowest if task.ms > max(_SLOWER * usual, usual + _LEAST_MS)]
         executors = {task.executor for task in late}
         one_node = len(executors) == 1 and len(late) > 1 and len(run.profile.executors) > 1
         # When every slot has one, it is the stage's first wave.
-        if not late or excess_data(stage) or not (one_node or 2 * len(late) <= min(slots, task_count(stage))):
+        if (
+            not late
+            or excess_data(stage)
+            or not (one_node or 2 * len(late) <= min(slots, stage.succeeded_tasks))
+        ):
             continue
         if all(task.cold for task in late) and len(late) > 1 and late[0].ms < usual + _LEAST_COLD_MS:
             continue
         evidence = (
-            f"{counted(len(late), 'task')} of {task_count(stage):,} took up to {seconds(late[0].ms / 1000)}, "
-            f"against {seconds(usual / 1000)} for most, with little more data"
+            f"{counted(len(late), 'task')} of {stage.succeeded_tasks:,} "
+            f"took up to {seconds(late[0].ms / 1000)}, against {seconds(usual / 1000)} for most, "
+            "with little more data"
         )
         if late[0].cold and (late[0].run_ms or late[0].ms) < late[0].ms / 2:
             fix = "A new executor was slow to fetch the job's code. Put its jars and archives in the image"
@@ -42,4 +47,4 @@ def find(run: Run) -> Iterator[Slow]:
                 "Look in those tasks for costly rows, a call to another system, or a long garbage collection"
             )
         fixed = [(usual if ms >= late[-1].ms else ms, tasks) for ms, tasks in stage.task_ms]
-        yield Slow(stage, f"{evidence}.", f"{fix}.", stage, fixed)
+        yield SlowStage(stage, f"{evidence}.", f"{fix}.", stage, fixed)

@@ -16,28 +16,30 @@ from rightsizer.findings.kinds import (
     stragglers,
     unused_cache,
 )
-from rightsizer.findings.run import Run
+from rightsizer.findings.run import PricedRun
 from rightsizer.findings.waste import Waste
 
 
-class Kind(NamedTuple):
+class WasteKind(NamedTuple):
     title: str
-    find: Callable[[Run], Iterable[Waste]]
-    lacks: Callable[[Run], str | None] = lambda _: None
-    """The figures that it needs, if the log doesn't have them."""
+    find: Callable[[PricedRun], Iterable[Waste]]
+    missing_data: Callable[[PricedRun], str | None] = lambda _: None
+    """Names the data that this check needs and the log lacks, if any."""
 
 
 # Idle time goes to the first kind that explains it.
 KINDS = {
-    "pod_wait": Kind("Waiting for pods", pod_wait.find),
-    "retries": Kind("Work done twice", retries.find),
-    "repeated_scan": Kind("Repeated scan", repeated_scan.find, repeated_scan.lacks),
-    "small_files": Kind("Small files or tasks", small_files.find, small_files.lacks),
-    "skew": Kind("Skew", skew.find, skew.lacks),
-    "stragglers": Kind("Stragglers", stragglers.find, skew.lacks),
-    "few_tasks": Kind("Too few tasks", few_tasks.find),
-    "spill": Kind("Spill", spill.find, spill.lacks),
-    "unused_cache": Kind("Unused cache", unused_cache.find, unused_cache.lacks),
-    "driver_time": Kind("Driver time", driver_time.find, driver_time.lacks),
-    "pinned_executors": Kind("Idle executors held", pinned_executors.find, pinned_executors.lacks),
+    "pod_wait": WasteKind("Waiting for pods", pod_wait.find),
+    "retries": WasteKind("Work done twice", retries.find),
+    "repeated_scan": WasteKind("Repeated scan", repeated_scan.find, repeated_scan.missing_data),
+    "small_files": WasteKind("Small files or tasks", small_files.find, small_files.missing_data),
+    "skew": WasteKind("Skew", skew.find, skew.missing_data),
+    "stragglers": WasteKind("Stragglers", stragglers.find, skew.missing_data),
+    "few_tasks": WasteKind("Too few tasks", few_tasks.find),
+    "spill": WasteKind("Spill", spill.find, spill.missing_data),
+    "unused_cache": WasteKind("Unused cache", unused_cache.find, unused_cache.missing_data),
+    "driver_time": WasteKind("Driver time", driver_time.find, driver_time.missing_data),
+    "pinned_executors": WasteKind(
+        "Idle executors held", pinned_executors.find, pinned_executors.missing_data
+    ),
 }

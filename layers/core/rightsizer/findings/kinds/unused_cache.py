@@ -4,23 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rightsizer.eventlog.profile import Stage
-from rightsizer.findings.run import Run, work_ms, written_bytes
-from rightsizer.findings.waste import Slow, shortened
+from rightsizer.findings.run import PricedRun, written_bytes
+from rightsizer.findings.waste import SlowStage, shortened
 
 _ROWS_PER_CPU_MS = 200
 """Spark doesn't time the filling of a cache. This is on the low side for rows with text."""
 _MOST_OF_A_STAGE = 0.6
 
 
-def lacks(run: Run) -> str | None:
-    return (
-        "stages' persisted data"
-        if run.profile.tuning is None and run.profile.peak_cached_bytes != 0
-        else None
-    )
+def missing_data(run: PricedRun) -> str | None:
+    unknown = run.profile.tuning is None and run.profile.peak_cached_bytes != 0
+    return "stages' persisted data" if unknown else None
 
 
-def find(run: Run) -> Iterator[Slow]:
+def find(run: PricedRun) -> Iterator[SlowStage]:
     # In a run that stopped early, the second use may not have come yet.
     if (
         run.profile.outcome != "succeeded"
@@ -39,7 +36,10 @@ def find(run: Run) -> Iterator[Slow]:
         )
         if first.read_rows and (filled_apart or not later):
             lost_ms = min(
-                first.read_rows / _ROWS_PER_CPU_MS * run.pace_of(first), _MOST_OF_A_STAGE * work_ms(first)
+                first.read_rows / _ROWS_PER_CPU_MS * run.time_per_cpu_second(first),
+                _MOST_OF_A_STAGE * first.work_ms,
             )
             evidence = f"It read {first.read_rows:,} rows into a cache that no other action used."
-            yield Slow(first, evidence, "Remove the cache() or persist().", first, shortened(first, lost_ms))
+            yield SlowStage(
+                first, evidence, "Remove the cache() or persist().", first, shortened(first, lost_ms)
+            )
