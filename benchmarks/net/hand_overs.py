@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks.net.checks import ONE, in_one_driver
 from benchmarks.net.rescues import CASES, Case
-from benchmarks.net.runs import JAR, LARGE_POD_MIB, REQUEST, SMALL, SMALL_POD_MIB, net, run
+from benchmarks.net.runs import JAR, LARGE_POD_MIB, REQUEST, SMALL, SMALL_POD_MIB, jobs_jar, net, run
 from rightsizer.safety_net.signs import task_code_signs
 from rightsizer_tools.local.kubernetes.api_server import stand_in_api
 from rightsizer_tools.local.kubernetes.kubelet import Cluster
@@ -33,6 +33,14 @@ def unseen_code_with_effects_runs_once(version):
     assert finished.log.reported("handed_over")[0]["executors"] == ["1", "2"]
     assert set(finished.log.task_endings) == {"Success"}
     assert [pod.memory_mib for pod in finished.pods] == [SMALL_POD_MIB] * 2 + [LARGE_POD_MIB] * 2
+
+
+def a_registered_java_udf_is_a_sign_and_sparks_own_functions_are_not(version):
+    settings = SMALL | ONE | net() | task_code_signs() | {"spark.jars": f"{jobs_jar()},{JAR}"}
+    finished = run(version, ["python_jobs.py", "registered_udf", 10], settings)
+    assert finished.printed("RESULT") == ["(45, 45)"]
+    assert finished.log.reports == ["ready", "handed_over user_code"]
+    assert finished.log.reported("handed_over")[0]["time"] >= finished.log.of("SQLExecutionStart")[-1]["time"]
 
 
 def a_sign_kills_nothing_when_no_large_pod_comes(version):
@@ -134,6 +142,7 @@ def a_spark_that_aborts_on_a_lost_commit_has_no_net(_version):
 
 ON_EVERY_SPARK = [
     unseen_code_with_effects_runs_once,
+    a_registered_java_udf_is_a_sign_and_sparks_own_functions_are_not,
     grown_pods_that_are_refused_give_way_to_the_request,
     a_rescue_outlasts_a_quota_that_just_holds_the_request,
     rescued_pods_keep_their_slots,

@@ -43,6 +43,14 @@ def effects(spark, mebibytes):
     return total, len(lines), len(set(lines))
 
 
+def registered_udf(spark, rows):
+    """A query of Spark's own functions, and then one that also calls the job's Java."""
+    spark.udf.registerJavaFunction("notify_shop", "NotifyShop", "long")
+    query = f"SELECT sum(CASE WHEN id > 0 THEN {{}}(id) END) FROM range({rows})"
+    first = spark.sql(query.format("abs")).first()[0]
+    return first, spark.sql(query.format("notify_shop")).first()[0]
+
+
 def again(spark, mebibytes):
     """The usual way to change a setting: stop the context, and start another from its settings."""
     conf = spark.sparkContext.getConf().set("spark.app.id", "second")

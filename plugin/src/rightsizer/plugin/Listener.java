@@ -8,6 +8,7 @@ import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerBlockManagerAdded;
+import org.apache.spark.scheduler.SparkListenerBlockManagerRemoved;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
@@ -87,6 +88,15 @@ final class Listener extends SparkListener {
   }
 
   @Override
+  public void onBlockManagerRemoved(SparkListenerBlockManagerRemoved event) {
+    try {
+      supervisor.executorDisconnected(event.blockManagerId().executorId());
+    } catch (Throwable error) {
+      supervisor.switchOff("onBlockManagerRemoved", error);
+    }
+  }
+
+  @Override
   public void onExecutorRemoved(SparkListenerExecutorRemoved event) {
     try {
       supervisor.executorRemoved(event.executorId(), event.reason());
@@ -111,7 +121,8 @@ final class Listener extends SparkListener {
   public void onOtherEvent(SparkListenerEvent event) {
     try {
       if (event instanceof SparkListenerSQLExecutionStart) {
-        supervisor.queryStarted(((SparkListenerSQLExecutionStart) event).physicalPlanDescription());
+        SparkListenerSQLExecutionStart start = (SparkListenerSQLExecutionStart) event;
+        supervisor.queryStarted(start.executionId(), start.physicalPlanDescription());
       }
     } catch (Throwable error) {
       supervisor.switchOff("onOtherEvent", error);

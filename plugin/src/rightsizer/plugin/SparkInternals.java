@@ -184,6 +184,10 @@ final class SparkInternals implements Cluster {
         .delete();
   }
 
+  boolean isActive(String executor) {
+    return backend().isExecutorActive(executor);
+  }
+
   /** For each executor that has a pod, whether the pod has a node. */
   Map<String, Boolean> listPods() {
     Map<String, Boolean> hasNode = new HashMap<>();

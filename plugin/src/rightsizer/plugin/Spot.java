@@ -1,8 +1,11 @@
 package rightsizer.plugin;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.apache.spark.SparkContext;
 import rightsizer.plugin.Pods.Nodes;
@@ -11,6 +14,11 @@ import rightsizer.plugin.Pods.Nodes;
 final class Spot {
   /** Over nine in ten interruptions of one pool come within three minutes of each other. */
   private static final long BURST_MILLIS = 180_000;
+  /**
+   * Spark gives the reason for an executor's end within seconds if its pod says one. If the pod has vanished, that
+   * takes a minute, and the replacement has been made by then.
+   */
+  private static final long REASON_MILLIS = 5000;
   /** How Spark words the removal of an executor that the driver itself let go. */
   private static final Pattern LET_GO = Pattern.compile("killed by driver|spark scale down|Dismissed by Rightsizer");
 
@@ -18,7 +26,9 @@ final class Spot {
   private final Settings settings;
   private final Pods pods;
   private final PendingPods pending;
-  private final List<Long> lostAt = new ArrayList<>();
+  private final Map<String, Long> lostAt = new HashMap<>();
+  /** Executors on Spot that the driver has lost touch with, for no reason yet. */
+  private final Map<String, Long> silentSince = new HashMap<>();
   private final List<String> unreported = new ArrayList<>();
   private long mayReportAt = Supervisor.now();
 
@@ -35,14 +45,17 @@ final class Spot {
     }
   }
 
-  /** For an executor that had registered, and did not lack memory. */
-  void removed(String executor, String reason, long now) {
-    if (isOnSpot(executor) && !LET_GO.matcher(reason).find()) {
-      lostAt.add(now);
-      long recent = lostAt.stream().filter(time -> now - time <= BURST_MILLIS).count();
-      if (recent >= settings.spotLosses || lostAt.size() > settings.spotLosses) {
-        leave(Nodes.SPOT, "losses");
-      }
+  void disconnected(String executor, long now) {
+    if (isOnSpot(executor)) {
+      silentSince.put(executor, now);
+    }
+  }
+
+  /** `explained` if it lacked memory, or the plugin let it go. */
+  void removed(String executor, String reason, boolean explained, long now) {
+    silentSince.remove(executor);
+    if (isOnSpot(executor) && !explained && !LET_GO.matcher(reason).find()) {
+      lose(executor, now);
     }
   }
 
@@ -62,7 +75,16 @@ final class Spot {
     reportArrivals();
   }
 
-  void advance(long now) {
+  /** Spark also drops the block manager of an executor that is alive, after a failed fetch from it. */
+  void advance(long now, Predicate<String> isAlive) {
+    for (String executor : new ArrayList<>(silentSince.keySet())) {
+      if (now - silentSince.get(executor) >= REASON_MILLIS) {
+        silentSince.remove(executor);
+        if (!isAlive.test(executor)) {
+          lose(executor, now);
+        }
+      }
+    }
     if (now >= mayReportAt && reportArrivals()) {
       mayReportAt = now + Report.SHORTEST_GAP_MILLIS;
     }
@@ -76,6 +98,14 @@ final class Spot {
     Report.post(spark, "spot", unreported, "");
     unreported.clear();
     return true;
+  }
+
+  private void lose(String executor, long now) {
+    lostAt.putIfAbsent(executor, now);
+    long recent = lostAt.values().stream().filter(time -> now - time <= BURST_MILLIS).count();
+    if (recent >= settings.spotLosses || lostAt.size() > settings.spotLosses) {
+      leave(Nodes.SPOT, "losses");
+    }
   }
 
   private boolean isOnSpot(String executor) {

@@ -116,9 +116,18 @@ final class Supervisor {
         Optional<String> cause = settings.lossSigns.lackOfMemory(reason, pods.containerName());
         if (cause.isPresent()) {
           resizing.lackOfMemory(executor, cause.get(), held);
-        } else if (hadArrived && !drain.retired.contains(executor)) {
-          spot.removed(executor, reason, now());
         }
+        if (hadArrived) {
+          spot.removed(executor, reason, cause.isPresent() || drain.retired.contains(executor), now());
+        }
+      }
+    });
+  }
+
+  void executorDisconnected(String executor) {
+    later(() -> {
+      if (running.contains(executor) && !drain.retired.contains(executor)) {
+        spot.disconnected(executor, now());
       }
     });
   }
@@ -142,9 +151,9 @@ final class Supervisor {
     later(() -> resizing.gcTimeSeen(executor, totalMillis, now));
   }
 
-  void queryStarted(String plan) {
-    if (plan != null && !settings.planSigns.isEmpty()) {
-      later(() -> check(settings.planSigns, plan));
+  void queryStarted(long execution, String plan) {
+    if (!settings.planSigns.isEmpty()) {
+      later(() -> check(settings.planSigns, plan + NamedUdfs.lines(execution)));
     }
   }
 
@@ -216,7 +225,7 @@ final class Supervisor {
       resizing.starved();
     }
     resizing.advance(now(), shuffleReaders.values().stream().reduce(Long.MAX_VALUE, Math::min));
-    spot.advance(now());
+    spot.advance(now(), internals::isActive);
     internals.countRefusals(!resizing.exceedsRequest() && !pods.placesPods());
   }
 
