@@ -8,7 +8,9 @@ from rightsizer.sizing.decide import decide
 from rightsizer.sizing.from_logs import may_be_unrelated, next_context, no_advice
 from rightsizer.sizing.models.saving import against_request
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, Run
+from rightsizer.sizing.records import Decision, Run, RunContext
+from rightsizer.spot.conditions import Conditions
+from rightsizer.spot.decide import place
 
 METRICS = {
     "spark.eventLog.logStageExecutorMetrics": "true",
@@ -23,7 +25,17 @@ def advice_from_logs(
     if may_be_unrelated(job, runs):
         return no_advice(job, runs[-1])
     context = next_context(runs, input_bytes)
-    return with_cautions(decide(runs[-1].request, runs, policy, context, context.logical_date), runs)
+    decision = decide(runs[-1].request, runs, policy, context, context.logical_date)
+    return with_cautions(_with_spot(decision, runs, policy, context), runs)
+
+
+def _with_spot(decision: Decision, runs: Sequence[Run], policy: Policy, context: RunContext) -> Decision:
+    """What the stack would gain on Spot. None of it is in the settings, which have no way back."""
+    shown = all(run.metrics.repeatable for run in runs if not run.uncertainty)
+    repeats = (policy.rerunnable or shown) if policy.repeatable_tasks is None else policy.repeatable_tasks
+    context = replace(context, can_restore=True, can_rescue=repeats)
+    off = policy.model_copy(update={"spot": "off"})
+    return place(decision, runs[-1].request, runs, off, context, Conditions(), context.logical_date)
 
 
 def awaits_runs(advice: Decision) -> bool:

@@ -72,24 +72,25 @@ def platform_findings(now: datetime) -> Iterator[Finding]:
 
 
 def rescue_findings(place: JobRequest, wait: Wait) -> Iterator[Finding]:
+    run = run_drill(_RESCUE, place, wait, {})
+    yield run if isinstance(run, Finding) else _rescue_verdict(run)
+
+
+def run_drill(check: str, place: JobRequest, wait: Wait, settings: dict[str, str]) -> runs.JobRun | Finding:
     """Only the stack may publish the jar and the job, so it makes the request."""
     function = f"{deployment.current().config.name}-advise"
     reply = json.load(
         client("lambda").invoke(FunctionName=function, Payload=json.dumps({"drill": place}))["Payload"]
     )
+    if reply.get("errorType") == "BadInput":
+        return Finding(check, "unchecked", f"Jobs here get no safety net: {reply['errorMessage']}.")
     if "errorType" in reply:
-        if reply["errorType"] == "BadInput":
-            yield Finding(_RESCUE, "unchecked", f"Jobs here get no safety net: {reply['errorMessage']}.")
-        else:
-            yield Finding(
-                _RESCUE, "failed", f"{function} fails: {reply['errorType']}.", "See the function's log."
-            )
-        return
-    run = run_to_end(reply, wait)
+        return Finding(check, "failed", f"{function} fails: {reply['errorType']}.", "See the function's log.")
+    run = run_to_end(with_properties(reply, settings), wait)
     # Waiting for its record lets the smoke test clear that away too.
     job = runs.job_of(run)
     wait(lambda: (stored := run_record(job, run["id"]).read()) and stored.log_read, RECORD_AWAITED)
-    yield _rescue_verdict(runs.describe(run["virtualClusterId"], run["id"]))
+    return runs.describe(run["virtualClusterId"], run["id"])
 
 
 def refused_jar_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:

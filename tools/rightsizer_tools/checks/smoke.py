@@ -25,6 +25,7 @@ from rightsizer_tools.checks.direct_log import direct_log_findings
 from rightsizer_tools.checks.finding import Finding, attempted, verdict
 from rightsizer_tools.checks.job_template import job_template_findings
 from rightsizer_tools.checks.safety_net import refused_jar_findings, rescue_findings
+from rightsizer_tools.checks.spot import placement_findings
 from rightsizer_tools.checks.tiny_run import LONGEST_RUN, run_to_end
 from rightsizer_tools.control.forgetting import forget
 
@@ -88,6 +89,7 @@ class SmokeTest:
             yield from attempted("smoke: direct log", lambda: direct_log_findings(place, self._wait))
             yield from attempted("smoke: refused jar", lambda: refused_jar_findings(place, self._wait))
             yield from attempted("smoke: job template", lambda: job_template_findings(place, self._wait))
+            yield from attempted("smoke: spot", lambda: placement_findings(place, self._wait))
         finally:
             if execution and describe_execution(execution)["status"] == "RUNNING":
                 client("stepfunctions").stop_execution(executionArn=execution)

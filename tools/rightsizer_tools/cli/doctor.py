@@ -36,7 +36,9 @@ def command(
             cluster = _choose(cluster, config.virtual_clusters, "virtual_clusters")
             role = _choose(role, config.execution_roles, "execution_roles")
             checks.append(SmokeTest(cluster, role, release, sleep).findings())
-            err.print("The smoke test starts six one-executor jobs, and takes about 25 minutes.")
+            err.print(
+                "The smoke test starts six one-executor jobs, or more with Spot, and takes about 25 minutes."
+            )
         for check in checks:
             for finding in check:
                 findings.append(finding)

@@ -17,6 +17,7 @@ from rightsizer.spark.size import describe, size_of
 from rightsizer_tools.checks.finding import some
 from rightsizer_tools.checks.templates import template_findings
 from rightsizer_tools.cli.control_output import say, team_option
+from rightsizer_tools.cli.spot_output import print_spot
 from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.control.names import chosen
 from rightsizer_tools.control.outlook import FleetOutlook
@@ -62,6 +63,7 @@ def command(pattern: str | None, team: str | None, ready: bool, target: Target, 
     for finding in template_findings(member.summary for member in members if member.summary):
         say(f"{finding.detail} {finding.fix}")
     _print_more_saving(members)
+    _print_by_reason(print_spot(members))
     whole_fleet = pattern is None and team is None
     idle = [key for key in config.patterns if not any(fnmatchcase(name, key) for name in nets)]
     if whole_fleet and idle:
@@ -160,5 +162,6 @@ def _document(member: Member, nets: Mapping[str, Net], config: Config) -> dict[s
         "advice_without_net": summary and (summary.advice_without_net or summary.advice),
         "more_saving": summary and summary.more_saving,
         "to_save_more": summary and in_words(summary.more_saving, summary.runs_a_day),
+        "spot": summary and summary.advice and summary.advice.spot,
         "net": {"state": net.state, "reason": net.reason},
     }

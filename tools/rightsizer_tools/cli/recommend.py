@@ -8,10 +8,11 @@ import click
 from msgspec import Struct
 
 from rightsizer.sizing.from_logs import histories
-from rightsizer.sizing.records import Prediction
+from rightsizer.sizing.records import Prediction, SpotAdvice
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import spelled
 from rightsizer.spark.size import describe
+from rightsizer.spot.wording import advice_in_words
 from rightsizer_tools.advice import METRICS, advice_from_logs, awaits_runs
 from rightsizer_tools.cli.sizing_options import input_option, logs_argument, policy_from, policy_options
 from rightsizer_tools.logs import load_profiles
@@ -37,6 +38,10 @@ class Advice(Struct, frozen=True, kw_only=True):
     """None where the logs give no rate of runs. So are the savings."""
     monthly_saving: float | None
     monthly_saving_by_lever: dict[str, float] | None
+    monthly_runs: float | None
+    spot: SpotAdvice | None
+    monthly_spot_saving: float | None
+    """It is no part of `monthly_saving`."""
 
 
 @click.command()
@@ -80,6 +85,9 @@ def _advice(job: JobProjection) -> Advice:
         monthly_cost=job.monthly_cost,
         monthly_saving=job.monthly_saving,
         monthly_saving_by_lever=job.monthly_saving_by_lever,
+        monthly_runs=job.monthly_runs,
+        spot=job.advice.spot,
+        monthly_spot_saving=job.monthly_spot_saving,
     )
 
 
@@ -127,6 +135,8 @@ def show(advice: Advice) -> None:
         out.print(f"  cost  about {cost} a month{effect if saving else ''}")
     for reason in advice.reasons:
         _bullet(reason, "  ")
+    if advice.spot:
+        _bullet(advice_in_words(advice.spot, switched_on=False, monthly_runs=advice.monthly_runs), "  ")
     if advice.action == "keep" and not METRICS.keys() & advice.conf.keys():
         click.echo()
         return

@@ -12,6 +12,7 @@ from rightsizer.findings.kinds.table import KINDS
 from rightsizer.spark.causes import CAUSES
 from rightsizer.spark.dimensions import DIMENSIONS
 from rightsizer.spark.size import describe
+from rightsizer.spot.wording import advice_in_words
 from rightsizer.triage.verdict import MEANINGS
 from rightsizer_tools import wording
 from rightsizer_tools.console.findings import fleet_findings, job_findings
@@ -46,6 +47,7 @@ _templates.globals |= {
 _templates.filters |= {
     "describe": describe,
     "reasons": reasons_of,
+    "on_spot": advice_in_words,
     "result": result_of,
     "fleet_findings": fleet_findings,
     "finding_title": lambda kind: KINDS[kind].title if kind in KINDS else kind,

@@ -59,7 +59,8 @@ class StackSource(ExitStack):
         member = member_of(name, self.config) if len(name.encode()) < _LONGEST_NAME else None
         if not member or not (member.summary or member.controls.described() or name in self.config.jobs):
             return None
-        coming, history, now = Coming.read(name, self.config, member.policy), history_of(name), clock.now()
+        history, now = history_of(name), clock.now()
+        coming = Coming.read(name, self.config, member.policy, now)
         last = member.summary.latest.run if member.summary else None
         job = _job(
             member, coming.net(last, now, paused=member.controls.paused), coming.outlook(history, now, last)

@@ -41,7 +41,7 @@ def job_sizes(jobs: Iterable[str], config: Config, now: datetime, *, proven: boo
 
 def _size(job: str, config: Config, now: datetime, proven: bool) -> JobSize | None:
     history, policy = history_of(job), policy_in_force(job, config)
-    if not (request := Coming.read(job, config, policy).request(history, now)):
+    if not (request := Coming.read(job, config, policy, now).request(history, now)):
         return None
     context = replace(coming_context(history, now), probe_in_flight=True, for_person=True)
     decision, evidence = (

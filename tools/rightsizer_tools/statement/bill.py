@@ -9,7 +9,7 @@ from typing import Any
 from rightsizer.aws.store.jobs import runs_in
 from rightsizer.config.model import Config
 from rightsizer.savings.itemised import Itemised
-from rightsizer.savings.quantities import Quantities, added
+from rightsizer.savings.quantities import Quantities, added, is_spot
 from rightsizer.spark.prices import UPLIFT_GIB_HOUR, UPLIFT_VCPU_HOUR, Prices
 from rightsizer_tools.control.roster import roster
 from rightsizer_tools.statement.bill_files import export_at
@@ -115,7 +115,7 @@ class Bill:
         prices = {}
         for resource, uplift in (("vcpu", UPLIFT_VCPU_HOUR), ("gib", UPLIFT_GIB_HOUR)):
             full_price_s = sum(
-                getattr(held, f"{resource}_s") * (1 - self.prices.spot_discount if kind == "spot" else 1)
+                getattr(held, f"{resource}_s") * (1 - self.prices.spot_discount if is_spot(kind) else 1)
                 for kind, held in used.items()
             )
             if not full_price_s:

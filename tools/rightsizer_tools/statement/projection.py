@@ -13,7 +13,7 @@ from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run
 from rightsizer.sizing.summary import UNDATED
 from rightsizer_tools.advice import awaits_runs, lacks_memory_peaks
-from rightsizer_tools.statement.levers import LEVERS, saving_by_lever
+from rightsizer_tools.statement.levers import LEVERS, SPOT, saving_by_lever
 from rightsizer_tools.wording import count, dollars, percent
 
 MONTH = timedelta(days=30)
@@ -39,6 +39,12 @@ class JobProjection:
     @property
     def monthly_saving(self) -> float | None:
         return None if self.monthly_saving_by_lever is None else sum(self.monthly_saving_by_lever.values())
+
+    @property
+    def monthly_spot_saving(self) -> float | None:
+        if not ((spot := self.advice.spot) and self.monthly_runs):
+            return None
+        return 0 if spot.why_not else spot.saving * self.monthly_runs
 
     @property
     def logged_cost(self) -> float:
@@ -77,7 +83,10 @@ class Projection:
         """Each with its monthly saving, or None if only a deployment can measure it."""
         parts = [job.monthly_saving_by_lever or {} for job in self.counted]
         for lever in LEVERS:
-            yield lever.title, sum(part.get(lever.key, 0) for part in parts) if lever.fields else None
+            if lever is SPOT:
+                yield lever.title, sum(job.monthly_spot_saving or 0 for job in self.counted)
+            else:
+                yield lever.title, sum(part.get(lever.key, 0) for part in parts) if lever.fields else None
 
     def share(self, amount: float | None) -> float | None:
         return None if amount is None or not self.monthly_cost else amount / self.monthly_cost

@@ -97,6 +97,8 @@ def _described(prices: Prices, statement: Statement) -> str:
     others = {"drivers": prices.of("driver"), "executors": prices.of("executor")}
     if "spot" in statement.all.itemised.used:
         others["Spot"] = prices.of("executor", spot=True)
+    if "placed_on_spot" in statement.all.itemised.used:
+        others["Spot"] = prices.general().of("executor", spot=True)
     differing = [f"{pair(*own)} for {name}" for name, own in others.items() if own != usual]
     return ", and ".join([f"{pair(*usual)}, uplift included", *differing])
 

@@ -51,6 +51,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
             f"\nNext run: {describe(self.next_run.size)}",
             *(f"- {reason}" for reason in self.next_run.reasons),
             self.next_run.to_save_more,
+            self.next_run.on_spot,
             f"\nTo undo its sizing: {self.undo}" if self.may_need_undoing else None,
         ]
         return "\n".join(filter(None, lines))

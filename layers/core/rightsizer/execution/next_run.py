@@ -19,6 +19,7 @@ from rightsizer.aws.store.policies import policy_given
 from rightsizer.config.logical_date import render, with_dates_unfilled
 from rightsizer.config.model import Config
 from rightsizer.execution.net import relying_on
+from rightsizer.execution.spot import conditions_on, with_spot_advice
 from rightsizer.money import dollars
 from rightsizer.safety_net.readiness import readiness
 from rightsizer.safety_net.records import JobNet, Net, PlatformState
@@ -27,10 +28,12 @@ from rightsizer.sizing.coming import coming_context, regular_runs
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.more_saving import more_saving
 from rightsizer.sizing.policy import Policy
-from rightsizer.sizing.records import Decision, MoreSaving, Run, RunContext
+from rightsizer.sizing.records import Decision, MoreSaving, Run, RunContext, SpotAdvice
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.job_request import JobRequest, properties_of
 from rightsizer.spark.size import Request, size_of
+from rightsizer.spot.conditions import Conditions
+from rightsizer.spot.wording import advice_in_words
 
 DAYS_A_MONTH = 30
 _IF_SO = {
@@ -48,6 +51,10 @@ class NextRun(Struct, frozen=True):
     sizing_is_on: bool
     more_saving: MoreSaving | None = None
     to_save_more: str | None = None
+    spot_share: float = 0
+    spot: SpotAdvice | None = None
+    on_spot: str | None = None
+    """`spot` in words, where `reasons` don't have it."""
 
 
 @dataclass(frozen=True)
@@ -60,12 +67,14 @@ class Coming:
     """Its request in the configuration. Without one, the next request is taken to be like the last."""
     known: JobNet
     platform: PlatformState | None
+    conditions: Conditions
 
     @classmethod
-    def read(cls, job: str, config: Config, policy: Policy) -> "Coming":
+    def read(cls, job: str, config: Config, policy: Policy, now: datetime) -> "Coming":
         known = net_record(job).read() or JobNet(job=job)
         platform = platform_record(known.platform.key).read() if known.platform else None
-        return cls(policy, config.job(job).request, known, platform)
+        conditions = conditions_on(known.platform.cluster if known.platform else None, now)
+        return cls(policy, config.job(job).request, known, platform, conditions)
 
     def net(self, last: Run | None, now: datetime, *, paused: bool = False) -> Net:
         """If its code and what its request states are like the last run's."""
@@ -99,7 +108,7 @@ class Coming:
         context = in_turn(relying_on(net, bare), self.known.job, history)
         decision = advice(request, history, policy, context, now)
         return Outlook(
-            decision,
+            decision and with_spot_advice(decision, request, history, policy, context, self.conditions, now),
             advice(request, history, policy, replace(bare, for_person=True), now),
             more_saving(decision, request, history, policy, context, now) if decision else None,
             self._digest(net),
@@ -116,7 +125,13 @@ class Coming:
     def _digest(self, net: Net) -> str:
         sizes = self._written_sizes()
         facts = msgspec.json.encode(
-            [self.policy.model_dump_json(exclude={"mode"}), net.can_restore, net.can_rescue, sizes]
+            [
+                self.policy.model_dump_json(exclude={"mode"}),
+                net.can_restore,
+                net.can_rescue,
+                sizes,
+                self.conditions,
+            ]
         )
         return hashlib.sha256(facts).hexdigest()[:12]
 
@@ -143,16 +158,22 @@ def next_run(job: str, last: Run, now: datetime) -> NextRun:
     policy = controls.over(
         policy_given(job, config, summary, observed=not summary or summary.latest.observed)
     )
-    coming, history = Coming.read(job, config, policy), history_of(job)
+    coming, history = Coming.read(job, config, policy, now), history_of(job)
     decision, _, more, _ = coming.outlook(history, now, last)
     asked = size_of(coming.request(history, now, last) or last.request)
-    words = in_words(more, summary.runs_a_day if summary else 1)
+    runs_a_day = summary.runs_a_day if summary else 1
+    words = in_words(more, runs_a_day)
+    spot = decision.spot if decision else None
+    monthly_runs = runs_a_day * DAYS_A_MONTH
+    on_spot = advice_in_words(spot, switched_on=False, monthly_runs=monthly_runs) if spot else None
     if controls.paused or policy.mode != "apply":
         state = "paused" if controls.paused else "off" if policy.mode == "off" else "in shadow mode"
-        return NextRun(asked, [f"Sizing is {state}, so the request runs as written."], False, more, words)
+        reasons = [f"Sizing is {state}, so the request runs as written."]
+        return NextRun(asked, reasons, False, more, words, 0, spot, on_spot)
     if decision is None:
         return NextRun(asked, ["Sizing fails for this job, so the request runs as written."], True)
-    return NextRun(decision.size if decision.applied else asked, decision.reasons, True, more, words)
+    size, on_spot = decision.size if decision.applied else asked, on_spot if policy.spot == "off" else None
+    return NextRun(size, decision.reasons, True, more, words, decision.spot_share, spot, on_spot)
 
 
 def in_words(more: MoreSaving | None, runs_a_day: float) -> str | None:

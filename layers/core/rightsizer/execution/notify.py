@@ -9,7 +9,7 @@ from rightsizer.aws.store.notices import notice_record
 from rightsizer.execution.explain import explain
 from rightsizer.execution.record import Recording
 from rightsizer.execution.run_events import record_later
-from rightsizer.sizing.assess import GROWTH_FAILED, growth_after, is_shrunk, overran
+from rightsizer.sizing.assess import GROWTH_FAILED, SPOT_FAILED, growth_after, is_shrunk, overran
 from rightsizer.triage.incidents import Notice
 
 _NEWS_FOR = timedelta(days=1)
@@ -54,6 +54,10 @@ def _headline(stored: StoredRun) -> str | None:
         return "went wrong on more than its request, and is back on its request"
     if run.rescued and run.outcome == "succeeded" and growth_after(run):
         return "succeeded, but needs more memory than it asks for"
+    if run.assessment and run.assessment.reason in SPOT_FAILED:
+        return f"failed on Spot ({run.failure})" if run.failure else "was cancelled after trouble on Spot"
+    if run.assessment and run.assessment.reason == "spot_late":
+        return "ran late after trouble on Spot" if stored.log_read else None
     if not is_shrunk(run):
         return None
     if run.outcome == "failed":

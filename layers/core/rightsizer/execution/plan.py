@@ -32,6 +32,7 @@ from rightsizer.config.model import Job
 from rightsizer.errors import BadInput
 from rightsizer.execution.net import net_for, relying_on, with_net
 from rightsizer.execution.next_run import in_turn
+from rightsizer.execution.spot import size_and_place, with_spot
 from rightsizer.execution.template_run import through_template
 from rightsizer.execution.ticket import Ticket
 from rightsizer.sizing.decide import decide
@@ -89,10 +90,11 @@ def sized_request(
         notes.append("A new release of its code would go unnoticed. Add the code's bucket to code_buckets.")
     net = net_for(job, parsed, baseline.stated, history, policy, context, token, now)
     context = in_turn(relying_on(net, context), job, history)
-    decision = decide(baseline, history, policy, context, now)
+    cluster = request["virtualClusterId"]
+    decision = size_and_place(baseline, history, policy, context, cluster, now)
     if decision.applied and decision.probe and not take_probe(job, token, now):
         context = replace(context, probe_in_flight=True)
-        decision = decide(baseline, history, policy, context, now)
+        decision = size_and_place(baseline, history, policy, context, cluster, now)
 
     planned = Plan(request=baseline, context=context, decision=decision, net=net, notes=notes)
     if parsed.job_template:
@@ -101,7 +103,7 @@ def sized_request(
     if decision.applied:
         gang = gang_in(parsed.properties, parsed.pod_templates)
         submitted = with_gang_for(with_properties(request, decision.conf), gang, decision.size.executors)
-    submitted = with_net(submitted, net, decision)
+    submitted = with_spot(with_net(submitted, net, decision), baseline.stated, policy, net, decision)
     folder = hashlib.sha256(token.encode()).hexdigest()[:24]
     logs = f"{stack.logs_uri(request['executionRoleArn'])}/{folder}"
     submitted = with_direct_log_if_proven(submitted, logs)

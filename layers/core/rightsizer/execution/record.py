@@ -28,6 +28,7 @@ from rightsizer.execution.findings import findings_in
 from rightsizer.execution.net import net_in_hindsight, relying_on
 from rightsizer.execution.net_outcome import fault_of, with_net_outcome
 from rightsizer.execution.next_run import Coming, advice
+from rightsizer.execution.spot import note_conditions
 from rightsizer.safety_net.request import carries_plugin
 from rightsizer.savings.itemised import itemise
 from rightsizer.savings.measurement import comparison_of
@@ -46,6 +47,8 @@ from rightsizer.spark.partitions import own_partitioning
 from rightsizer.spark.shaping import without_agent
 from rightsizer.spark.size import Request, size_of
 from rightsizer.spark.stated import Stated
+from rightsizer.spot.outcome import with_placement
+from rightsizer.spot.wording import outcome_in_words
 
 _LOG_AWAITED = timedelta(hours=1)
 _OUTCOMES: dict[str, Outcome] = {"COMPLETED": "succeeded", "FAILED": "failed", "CANCELLED": "unknown"}
@@ -120,6 +123,8 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
         elapsed_s=(run.get("finishedAt", now) - run["createdAt"]).total_seconds(),
         spark_started=not (runs.never_started(run) or net.fault in ("download", "submit")),
     )
+    summary = with_placement(summary, profile, before, policy)
+    note_conditions(summary, run["virtualClusterId"], run.get("finishedAt", now))
     shaping = _shaping_hint(profile) if profile and policy.mode == "shadow" else None
     stored = StoredRun(
         job=job,
@@ -129,7 +134,7 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
         changed=plan.changed,
         shaped=plan.shaped,
         emr_attempts=run.get("retryPolicyExecution", {}).get("currentAttemptCount", 1),
-        notes=[*plan.notes, *filter(None, [logs.note, shaping])],
+        notes=[*plan.notes, *filter(None, [logs.note, shaping]), *outcome_in_words(summary)],
         team=tagged_team(run, config),
         logs=where_logs_are(run),
     )
@@ -210,7 +215,7 @@ def store_run(stored: StoredRun, profile: RunProfile | None, policy: Policy, now
             stored, has_profile=True, log_read=profile.complete, findings=findings_in(profile, policy)
         )
     job, config = stored.job, deployment.current().config
-    coming = Coming.read(job, config, policy)
+    coming = Coming.read(job, config, policy, now)
 
     def save(stored: StoredRun) -> Recording:
         outlook = partial(coming.outlook, now=now)

@@ -19,6 +19,8 @@ class Platform(Struct, frozen=True, kw_only=True):
     """A digest of the release label, the image repositories, the role and the jar."""
     described: str
     obstacle: str | None = None
+    cluster: str | None = None
+    """It is no part of the key. Views look up its Spot conditions."""
 
 
 class Net(Struct, frozen=True, kw_only=True):

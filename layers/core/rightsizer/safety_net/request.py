@@ -29,6 +29,7 @@ def platform_of(parsed: Parsed, jar_digest: str, readers: Collection[str]) -> Pl
         described=f"{release} with the role {role.rpartition('/')[2]}"
         + " and a custom image" * any(repositories),
         obstacle=obstacle_in(parsed, readers),
+        cluster=request.get("virtualClusterId"),
     )
 
 

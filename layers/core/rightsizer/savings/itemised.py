@@ -5,11 +5,12 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from rightsizer.eventlog.profile import RunProfile
-from rightsizer.savings.quantities import Quantities, added, dollars_for, quantities_behind
+from rightsizer.savings.quantities import NodeKind, Quantities, added, dollars_for, quantities_behind
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Run
 from rightsizer.sizing.summary import run_cost
 from rightsizer.spark.prices import Prices, cost_of
+from rightsizer.spot.outcome import placement_cost
 
 
 class Itemised(Struct, frozen=True, omit_defaults=True):
@@ -62,6 +63,15 @@ def itemise(run: Run, profile: RunProfile | None, policy: Policy) -> Itemised:
         return cost_of(run.asked, run.request, billing, duration_s, executor_s)
 
     used = at_request = behind(lambda billing: run_cost(run, profile, billing))
+    if run.placed:
+        # The change takes seconds from the request's kind of node, and gives them to the other.
+        names: dict[NodeKind, NodeKind] = (
+            {"executor": "placed_on_demand"}
+            if run.request.stated.spot_executors
+            else {"spot": "placed_on_spot"}
+        )
+        moved = behind(lambda billing: placement_cost(run, billing))
+        used = at_request = added(used, {names.get(kind, kind): each for kind, each in moved.items()})
     if run.saving:
         # The slowdown says how long the request's driver would have run. Its executors cost the rest.
         baseline = run.cost + run.saving

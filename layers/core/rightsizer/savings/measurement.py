@@ -83,7 +83,9 @@ def comparison_of(run: Run, history: Sequence[Run]) -> Comparison:
 
     def at_request(each: Run) -> float:
         known = each.outcome == "succeeded" and each.context.regular and each.saving is not None
-        return (each.cost or 0) + (each.saving or 0) if known else 0
+        # Control runs are priced on the request's nodes, so Spot's gain belongs here, counted or not.
+        on_spot = each.spot.uncounted if each.spot else 0
+        return (each.cost or 0) + (each.saving or 0) + on_spot if known else 0
 
     earlier = [
         (logged_input(each), at_request(each))

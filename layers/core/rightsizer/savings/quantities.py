@@ -9,8 +9,10 @@ from msgspec.structs import astuple
 from rightsizer.spark.prices import UPLIFT_GIB_HOUR, UPLIFT_VCPU_HOUR, Prices
 from rightsizer.spark.size import Role
 
-NodeKind = Literal["driver", "executor", "spot"]
+OwnKind = Literal["driver", "executor", "spot"]
 """Each has its own prices. The submitter's pod counts with the driver's, and `spot` is executors on Spot."""
+NodeKind = Literal[OwnKind, "placed_on_spot", "placed_on_demand"]
+"""Executors that Rightsizer moved. `prices.executor` is for the request's nodes, and so not for these."""
 
 
 class Quantity(Struct, frozen=True):
@@ -25,6 +27,10 @@ class Quantity(Struct, frozen=True):
 Quantities = dict[NodeKind, Quantity]
 
 
+def is_spot(kind: NodeKind) -> bool:
+    return kind in ("spot", "placed_on_spot")
+
+
 def added(first: Quantities, second: Quantities, times: float = 1) -> Quantities:
     def of(kind: NodeKind) -> Quantity:
         pairs = zip(astuple(first.get(kind, Quantity())), astuple(second.get(kind, Quantity())), strict=True)
@@ -37,7 +43,8 @@ def dollars_for(quantities: Quantities, prices: Prices) -> tuple[float, float]:
     """Compute, and EMR's uplift. A configured price includes the uplift."""
     compute = uplift = 0.0
     for kind, held in quantities.items():
-        vcpu_hour, gib_hour = prices.of("driver" if kind == "driver" else "executor", spot=kind == "spot")
+        listed = prices.general() if kind.startswith("placed") else prices
+        vcpu_hour, gib_hour = listed.of("driver" if kind == "driver" else "executor", spot=is_spot(kind))
         emr_vcpu, emr_gib = min(vcpu_hour, UPLIFT_VCPU_HOUR), min(gib_hour, UPLIFT_GIB_HOUR)
         compute += held.vcpu_s * (vcpu_hour - emr_vcpu) + held.gib_s * (gib_hour - emr_gib)
         uplift += held.uplift_vcpu_s * emr_vcpu + held.uplift_gib_s * emr_gib
@@ -62,7 +69,7 @@ def quantities_behind(cost_at: Callable[[Prices], float]) -> Quantities:
             uplift_gib_s=emr_gib / UPLIFT_GIB_HOUR,
         )
 
-    return {kind: held for kind in get_args(NodeKind) if (held := of(kind)) != Quantity()}
+    return {kind: held for kind in get_args(OwnKind) if (held := of(kind)) != Quantity()}
 
 
 class _OneKind(Prices):

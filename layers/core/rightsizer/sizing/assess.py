@@ -19,6 +19,8 @@ GROWTH = 2
 """After a shortage on all of the request. The log doesn't say how much was missing."""
 HEAP = DIMENSIONS["heap_mib"].spark_property
 GROWTH_FAILED = ("growth_no_room", "growth_failed")
+SPOT_FAILED = ("spot_failed", "failed_on_spot")
+"""`spot/outcome.py` gives these."""
 
 
 def assess(run: Run, earlier: Sequence[Run]) -> Assessment:
@@ -36,7 +38,7 @@ def revised_by(later: Run, history: Sequence[Run]) -> list[Run]:
             continue
         if run.asked != later.asked or run.started_at >= later.started_at:
             continue
-        if _ends_alike(run, later):
+        if ends_alike(run, later):
             blame: Blame = "unclear" if CAUSES[run.failure or "unknown"].fault == "unclear" else "job"
             blame = "cluster" if known.blame == "cluster" else blame
             settled = Assessment(blame=blame, reason="fails_on_request", settled_by=later.id)
@@ -122,7 +124,7 @@ def _without_named_shortage(run: Run, earlier: Sequence[Run]) -> tuple[Blame, st
     if run.failure and is_grown(run) and run.size not in good:
         return "unclear", "growth_failed"
     blamed = (other for other in earlier if other.assessment and other.assessment.blame == "sizing")
-    if is_shrunk(run) and any(_ends_alike(run, other) for other in blamed):
+    if is_shrunk(run) and any(ends_alike(run, other) for other in blamed):
         return "sizing", "fails_only_on_less"
     if fault == "cluster":
         return "cluster", "cluster"
@@ -171,5 +173,5 @@ def _lost_pods(run: Run) -> bool:
     return any(CAUSES[cause].fault == "cluster" for cause in run.trouble)
 
 
-def _ends_alike(run: Run, other: Run) -> bool:
+def ends_alike(run: Run, other: Run) -> bool:
     return (other.outcome, other.failure, other.error_class) == (run.outcome, run.failure, run.error_class)

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from rightsizer.settings import Seconds, Settings, Share
 from rightsizer.spark.dimensions import DIMENSIONS, SMALLEST_HEAP_MIB
+from rightsizer.spark.nodes import Nodes
 from rightsizer.spark.prices import Prices
 from rightsizer.spark.properties import UNBOUNDED
 from rightsizer.spark.quantities import quantity
@@ -20,6 +21,11 @@ def _mib(value: object) -> object:
     if match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([mgt])i?b?", str(value).strip().lower()):
         return round(float(match[1]) * 1024 ** "mgt".index(match[2]))
     raise ValueError("write a size with its unit, such as 512m or 4g")
+
+
+def _off(value: object) -> object:
+    """Other readers of YAML than Rightsizer's own take a bare `off` for false."""
+    return "off" if str(value).lower() == "false" else value
 
 
 Mebibytes = Annotated[int, BeforeValidator(_mib), Field(gt=0)]
@@ -120,6 +126,12 @@ class Policy(Settings):
     """One in 25 runs of a sized job gets its request, so that the statement can measure the saving."""
     shaping: bool = False
     """Hand back executors during the run."""
+    spot: Annotated[Literal["off", "auto"], BeforeValidator(_off)] = "off"
+    """`auto` puts executors [on Spot](spot.md) where that pays, with a way back in the same run."""
+    spot_nodes: Nodes = Nodes()
+    """Where executors on Spot go."""
+    on_demand_nodes: Nodes = Nodes()
+    """Where they go after leaving Spot."""
     pins: Resources = Resources()
     """Values that every run gets, whatever its history says."""
     bounds: Bounds = Bounds()

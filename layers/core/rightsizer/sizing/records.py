@@ -74,6 +74,49 @@ class Fallback(Struct, frozen=True, kw_only=True):
     """For a run whose grown pods find no room."""
 
 
+class SpotAdvice(Struct, frozen=True, kw_only=True):
+    """What Spot would save and risk. `spot/wording.py` has its sentences."""
+
+    code: str
+    why_not: str = ""
+    """Empty where the run may go on Spot. Otherwise the figures below say what that would be worth."""
+    share: float = 0
+    saving: float = 0
+    """Dollars a run, net of the losses and waits that are expected."""
+    assumes_on_demand: bool = False
+    """Nothing says what the request's nodes cost, and they may be Spot already."""
+    chance: float = 0
+    """That a run loses its Spot executors or finds no room."""
+    worst_delay_s: float = 0
+
+
+class SpotUse(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a run met on Spot."""
+
+    seconds: float = 0
+    """From its first Spot executor's start to its last one's end."""
+    moved_s: float = 0
+    """Executor-seconds on another kind of node than the request's."""
+    losses: float = 0
+    """1 for each time that it lost all its Spot executors."""
+    no_room: bool = False
+    left: bool = False
+    """The plugin sent new pods elsewhere."""
+    saving: float | None = None
+    """The placement's own, against the same size on the request's nodes."""
+    counted: bool = False
+    """The run's `saving` includes that."""
+
+    @property
+    def disrupted(self) -> bool:
+        """The loss of up to a fifth is lost in the noise of a run's time."""
+        return self.no_room or self.left or self.losses > 0.2
+
+    @property
+    def uncounted(self) -> float:
+        return 0 if self.counted else self.saving or 0
+
+
 class Decision(Struct, frozen=True, kw_only=True):
     action: Literal["shrink", "grow", "keep"]
     size: Size
@@ -92,6 +135,9 @@ class Decision(Struct, frozen=True, kw_only=True):
     """The constraint that had the last word."""
     prediction: Prediction | None = None
     fallback: Fallback | None = None
+    spot_share: float = 0
+    """Of its executors, from 0 to 1. Sizing leaves this and `spot` to `spot/decide.py`."""
+    spot: SpotAdvice | None = None
 
 
 class MoreSaving(Struct, frozen=True, kw_only=True):
@@ -150,6 +196,8 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A digest of the plan's call sites and of the settings other than sizes."""
     dynamic: dict[str, int | float | None] | None = None
     """Settings that only records of format 1 hold."""
+    repeatable: bool = False
+    """Its log shows what its tasks do, and nothing against running one twice."""
     jdbc: bool = False
     streaming: bool = False
     local: bool = False
@@ -227,6 +275,7 @@ class Run(Struct, frozen=True, kw_only=True):
     """The larger pods never came."""
     growth_refused: bool = False
     """Its grown pods never came, so the safety net gave it pods of the request's size."""
+    spot: SpotUse | None = None
     assessment: Assessment | None = None
     """None in a record that was stored before runs were assessed."""
 
@@ -253,6 +302,11 @@ class Run(Struct, frozen=True, kw_only=True):
     def release(self) -> str:
         """It changes when the job's code or its stages do."""
         return self.context.traits.get("code", "") + (self.usage.shape if self.usage else "")
+
+    @property
+    def placed(self) -> bool:
+        """Rightsizer put it on Spot, or gave it a way back from there."""
+        return bool(self.decision and self.decision.applied and self.decision.spot_share)
 
     @property
     def larger_pods_came(self) -> bool:

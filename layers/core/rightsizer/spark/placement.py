@@ -45,11 +45,22 @@ def selector_in(properties: Mapping[str, str], role: str) -> dict[str, str]:
 
 def selects_spot(placement: Placement) -> bool:
     """Whether it rules out On-Demand nodes. A preference, or a toleration of a Spot taint, doesn't."""
+    return all(any(map(demands_spot, term)) for term in terms_of(placement))
+
+
+def terms_of(placement: Placement) -> list[list[Requirement]]:
+    """The affinity's terms, each with the selector's requirements too."""
     selected = [Requirement(key, "In", [value]) for key, value in placement.selector.items()]
-    return all(any(map(_demands_spot, selected + term)) for term in placement.affinity or [[]])
+    return [selected + term for term in placement.affinity or [[]]]
 
 
-def _demands_spot(requirement: Requirement) -> bool:
+def rules_out_spot(requirement: Requirement) -> bool:
+    names_spot = any(value.lower() in _SPOT for value in requirement.values)
+    excludes = requirement.operator == ("NotIn" if names_spot else "In")
+    return excludes and bool(_CAPACITY_LABEL.search(requirement.key))
+
+
+def demands_spot(requirement: Requirement) -> bool:
     values = [value.lower() for value in requirement.values]
     if not values or not _CAPACITY_LABEL.search(requirement.key):
         return False

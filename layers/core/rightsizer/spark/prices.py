@@ -1,7 +1,7 @@
 """What pods cost: the cores and memory that they request, and what they strand on their nodes."""
 
 import math
-from typing import Protocol
+from typing import Protocol, Self
 
 from pydantic import Field
 
@@ -46,6 +46,10 @@ class Prices(Settings):
 
     spot_discount: Share = Field(0.55, le=1)
     """The share off compute, not off the uplift, for executors on Spot."""
+
+    def general(self) -> Self:
+        """For executors on another kind of node than their request's, which `executor` is the price of."""
+        return self.model_copy(update={"executor": RolePrices()})
 
     def of(self, role: Role, *, spot: bool = False) -> tuple[float, float]:
         """Per vCPU-hour and per GiB-hour."""

@@ -20,6 +20,8 @@ def from_request(run: Run) -> list[str]:
         f"{words} (by {'Rightsizer' if run.sized and field not in run.overridden else 'the job itself'})"
         for field, words in _sizes(run.size, run.asked if run.sized else size_of(run.request))
     ]
+    if run.decision and run.placed and not run.request.stated.spot_executors:
+        found.append(f"{run.decision.spot_share:.0%} of its executors on Spot (by Rightsizer)")
     return (
         [*found, "executors handed back during the run (by Rightsizer)"] if run.released_executor_s else found
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rightsizer.money import dollars
 from rightsizer.safety_net.records import Net
-from rightsizer.sizing.assess import growth_after
+from rightsizer.sizing.assess import SPOT_FAILED, growth_after
 from rightsizer.sizing.evidence.history import assessed
 from rightsizer.sizing.records import Blame, Run
 from rightsizer.spark.causes import CAUSES
@@ -36,6 +36,9 @@ _WHY = {
     "fails_only_on_less": "It has ended so before on less than its request, and never since on the request.",
     "growth_no_room": "Rightsizer asked for more than the request, and the cluster had no room for that.",
     "growth_failed": "Rightsizer asked for more than the request, and that size has never succeeded.",
+    "spot_late": "Rightsizer had put its executors on Spot, which was taken away or had no room.",
+    "spot_failed": "Rightsizer had put its executors on Spot, which was taken away or had no room.",
+    "failed_on_spot": "Rightsizer had put its executors on Spot, which may be the cause.",
     "submit": "It carried the safety net's plugin, and spark-submit failed before the job began.",
     "plugin": "The error names the safety net's plugin, which Rightsizer added.",
 }
@@ -84,6 +87,10 @@ def _what_happened(run: Run) -> list[str]:
 
 
 def _next_step(run: Run, name: Blame) -> str:
+    if run.assessed.reason == "spot_late":
+        return "Nothing. Runs on its cluster avoid Spot for a while. To keep a time, set its deadline."
+    if run.assessed.reason in SPOT_FAILED:
+        return "Retry it. A retry runs on its request's nodes, and the job stays off Spot."
     if keys := [DIMENSIONS[field].spark_property for field in growth_after(run)]:
         advice = f"Raise {' and '.join(keys)} in its request. Until then, Rightsizer may give it more."
         return advice if run.outcome == "succeeded" else f"Retry it. {advice}"

@@ -6,7 +6,7 @@ from functools import reduce
 
 from msgspec.structs import replace
 
-from rightsizer.sizing.assess import GROWTH_FAILED, assess, lowered, revised_by
+from rightsizer.sizing.assess import GROWTH_FAILED, SPOT_FAILED, assess, lowered, revised_by
 from rightsizer.sizing.constants import FLOOR_KEPT, HEAVY, NEEDS_KEPT, PEER_RUNS, RECENT_RUNS
 from rightsizer.sizing.evidence.circumstances import Circumstances
 from rightsizer.sizing.evidence.input_size import logged_input
@@ -73,9 +73,10 @@ def requested_size(request: Request, history: Sequence[Run]) -> Size:
 def _worth_keeping(runs: list[Run]) -> Iterator[Run]:
     yield from runs[-RECENT_RUNS:]
     fresh = [run for run in runs if runs[-1].started_at - run.started_at <= NEEDS_KEPT]
-    # The latest run that set each kind of floor, or that took growth back.
+    # The latest run that set each kind of floor, that took growth back, or that failed on Spot.
     setbacks = {(run.assessed.reason, *run.assessed.floor): run for run in fresh}
-    yield from (run for (reason, *fields), run in setbacks.items() if fields or reason in GROWTH_FAILED)
+    lasting = (*GROWTH_FAILED, *SPOT_FAILED)
+    yield from (run for (reason, *fields), run in setbacks.items() if fields or reason in lasting)
     # Runs on the request and on the last few heaps show what a size does to the job's time and peaks.
     by_heap: dict[int, list[Run]] = defaultdict(list)
     for run in reversed(fresh):

@@ -58,6 +58,7 @@ def usage_of(profile: RunProfile, size: Size, request: Request) -> Usage:
         driver_peak_heap_mib=_mib(profile.driver_peak_heap_bytes),
         driver_rss_mib=_mib(profile.driver_peak_rss_bytes),
         shape=_shape(profile),
+        repeatable=profile.tasks_checked and not profile.hazards,
         jdbc=profile.jdbc,
         streaming=profile.streaming,
         local=is_local(profile),

@@ -1,0 +1,1 @@
+"""Spot in the simulated fleet, with whole pools lost at once."""

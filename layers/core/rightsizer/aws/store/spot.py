@@ -1,0 +1,21 @@
+"""What each run met on Spot, listed by cluster. A record for each run, so that none waits for another."""
+
+from datetime import UTC
+
+from rightsizer.aws.store.table import Record, listed
+from rightsizer.spot.conditions import SAMPLES, SAMPLES_KEPT, Sample
+
+
+def sample_record(cluster: str, run_id: str) -> Record[Sample]:
+    return Record(
+        Sample,
+        f"cluster#{cluster}",
+        f"spot#{run_id}",
+        listed_as=lambda sample: (f"spot#{cluster}", f"{sample.ended_at.astimezone(UTC):%FT%T}"),
+        expires=lambda sample: sample.ended_at + SAMPLES_KEPT,
+    )
+
+
+def samples_of(cluster: str) -> list[Sample]:
+    """Newest first."""
+    return list(listed(Sample, f"spot#{cluster}", newest_first=True, limit=SAMPLES))

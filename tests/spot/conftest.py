@@ -1,0 +1,1 @@
+from tests.team.conftest import deploy, enter  # noqa: F401
