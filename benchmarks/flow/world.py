@@ -11,7 +11,7 @@ import numpy as np
 from rightsizer.aws.capacity.sensors import ACTUATORS
 from rightsizer.flow.settings import Layer
 from rightsizer.flow.state import LayerState, MetricSample, Resource
-from rightsizer.flow.steering import Entry, Observation, steer
+from rightsizer.flow.steering import LayerObservation, TickEntry, steer
 
 START = 1_804_118_400
 """Midnight before a Thursday, so that a day or two of history are weekdays."""
@@ -28,7 +28,7 @@ class World:
     state: LayerState = field(default_factory=LayerState)
     sizes: list[int] = field(default_factory=list)
     unserved: list[float] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[TickEntry] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._asked = self.units
@@ -60,7 +60,7 @@ class World:
             resource = Resource(units=self.units, updating=bool(self._under_way))
         entry = steer(
             self.state,
-            Observation(
+            LayerObservation(
                 now=now,
                 name="it",
                 layer=self.layer,

@@ -25,7 +25,7 @@ class Flows(Construct):
         super().__init__(scope, "Flows")
         layers = [layer for flow in config.flows.values() for layer in resizable(flow).values()]
         base = may.read_config + may.write_table
-        # A tick must be over well before the ledger gives up on its resize.
+        # A tick must be over well before the resize log gives up on its resize.
         tick = functions.add("flow_tick", base + may.alert + _resizing(self, layers), timeout_s=50)
         tick.configure_async_invoke(retry_attempts=0, max_event_age=cdk.Duration.minutes(1))
         refit = functions.add("flow_refit", base, timeout_s=300)

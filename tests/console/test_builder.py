@@ -193,3 +193,76 @@ def test_a_mistake_is_named_at_its_field_which_gets_the_keyboard(page, draft, ch
     expect(field).to_be_focused()
     assert label in field.evaluate("field => field.labels[0].textContent")
     expect(field).to_have_accessible_description(re.compile(fix))
+
+
+def test_back_through_a_step_that_was_submitted_twice_keeps_later_steps(page, draft):
+    draft("1")
+    page.locator("#max").fill("many")
+    press(page, button(page, "Next"))
+    page.locator("#max").fill("30")
+    press(page, button(page, "Next"))
+    page.locator("#max").fill("700")
+    for _ in range(2):
+        page.go_back()
+        page.wait_for_url("**step=1**2.max=700**")
+        page.wait_for_function("() => history.state?.visit === 2")
+    layers = built(page)["flows"]["my-flow"]["layers"]
+    assert (layers["stream"]["max"], layers["table"]["max"]) == ("30", "700")
+
+
+def test_the_headers_links_lead_back_to_the_draft(page, draft):
+    draft("2")
+    page.locator("#max").fill("700")
+    press(page, page.get_by_role("link", name="Flow monitor"))
+    press(page, page.get_by_role("link", name="Flow builder"))
+    expect(page.locator("#max")).to_have_value("700")
+    press(page, button(page, "Layers"))
+    press(page, page.get_by_role("link", name="Start a new flow"))
+    expect(page.locator(".layer")).to_have_count(0)
+
+
+def test_shares_that_outlive_the_budget_are_shown_until_they_are_cleared(page, draft):
+    draft("budget", {"1.share": "4", "2.share": "500"})
+    expect(page.locator("main")).not_to_contain_text("may grow to its own most")
+    press(page, button(page, "Configuration"))
+    expect(page.locator("#capped")).to_contain_text("table can grow to 500, not to its max of 900")
+    press(page, button(page, "Clear the shares"))
+    expect(page.locator("#capped")).to_have_count(0)
+    assert "share" not in page.locator("#yaml").inner_text()
+
+
+PASTED = """flows:
+  clicks:  # The web team's.
+    layers:
+      table:
+        service: dynamodb
+        resource: 'counts'
+        min: 5
+        max: 900  # Agreed with finance.
+        safe: 50
+        period: 60s
+      # Twelve shards at most.
+      stream: {service: kinesis, resource: clicks, min: 2, max: 12, safe: 4, target: 0.57}
+"""
+
+
+def test_an_edit_changes_only_its_own_part_of_a_pasted_entry(page, draft):
+    draft("layers")
+    press(page, page.get_by_role("link", name="Open from YAML"))
+    page.get_by_label("Paste").fill(f"bucket: private\n{PASTED}")
+    press(page, button(page, "Open"))
+    assert "private" not in page.url
+    for layer, fields in (
+        ("stream", {"safe": "", "gain": "0.5"}),
+        ("table", {"max": "950", "safe": "", "lag": "3m"}),
+    ):
+        press(page, button(page, layer))
+        for key, text in fields.items():
+            page.locator(f"#{key}").fill(text)
+    press(page, button(page, "Configuration"))
+    assert page.locator("#yaml").text_content() == (
+        PASTED.replace("900", "950")
+        .replace("        safe: 50\n        period: 60s\n", "        period: 60s\n        lag: 3m\n")
+        .replace("safe: 4, target: 0.57", "target: 0.57, gain: 0.5")
+    )
+    expect(page.locator("#changes tr", has_text="table can grow to")).to_contain_text("950")

@@ -9,7 +9,7 @@ from rightsizer.aws.store.controls import controls_for_flow
 from rightsizer.config.loading import parse_config
 from rightsizer.config.yaml_text import parse_yaml
 from rightsizer.flow.control import Reading
-from rightsizer.flow.steering import Entry
+from rightsizer.flow.steering import TickEntry
 from rightsizer_tools.local.calls import refuse
 from tests.console.browsing import button, drawn, press
 from tests.console.rig import HOSTILE
@@ -57,7 +57,7 @@ def test_the_monitor_follows_new_ticks_and_says_when_it_cannot(page, serve, depl
     target.fill("55")
     (last,) = recent_entries("clicks", "table", 1)
     reading = last.readings[-1]._replace(at=last.readings[-1].at + 60, demand=777)
-    entry = Entry(at=last.at + 60, layer="table", action="failed", reason=HOSTILE, readings=[reading])
+    entry = TickEntry(at=last.at + 60, layer="table", action="failed", reason=HOSTILE, readings=[reading])
     entry_record("clicks", entry).create(entry)
     expect(page.locator("#events tbody tr").first).to_contain_text(HOSTILE)
     page.wait_for_function("() => layers.data.some((trace) => trace.y.includes(777))")
@@ -86,13 +86,13 @@ def test_the_cost_and_the_saving_show_and_every_resize_can_be_listed(page, serve
     for minute in range(1, 61):
         at, shadow = 60.0 * minute, minute > 40
         readings = [Reading(at, 1, 10 if shadow else 4)]
-        entry = Entry(
+        entry = TickEntry(
             at=at, layer="flink", action="grow", reason="", before=7, own=10, shadow=shadow, readings=readings
         )
         entry_record("others", entry).create(entry)
     page.goto(f"{serve(deployed)}/flows?name=others")
     # At $0.11 an hour each: 4 tasks for 40 minutes, then 10 for 20, where shadow mode would have had 7.
-    assert page.locator("#bill .figure").all_text_contents() == ["$0.66", "$15.84", "$0.44", "$0.11"]
+    assert page.locator("#bill .figure").all_text_contents() == ["$0.66", "$15.84", "$0.11", "$0.44", "$0.11"]
     expect(page.locator("#events h2")).to_contain_text("the newest 50 of 60")
     press(page, page.get_by_role("link", name="Show all"))
     expect(page.locator("#events tbody tr")).to_have_count(60)
@@ -145,3 +145,32 @@ def test_expired_credentials_are_explained_and_renewed_ones_used(page, workers, 
     monkeypatch.setattr(BaseClient, "_make_api_call", check_key)
     renew = lambda: monkeypatch.setenv("AWS_ACCESS_KEY_ID", "renewed")  # noqa: E731
     refused_then_saved(page, workers, "credentials have expired", renew)
+
+
+def test_the_cost_names_what_it_leaves_out_and_claims_no_saving_that_is_not_there(page, workers):
+    expect(page.locator("#bill")).to_contain_text("without job (its runs are in the Statement)")
+    assert page.locator("#bill dt").all_text_contents()[-1] == "Extra cost"
+
+
+def test_apply_shows_progress_and_says_saved_only_for_a_change(page, workers):
+    held = []
+    page.route("**/flows", lambda route: held.append(route), times=1)
+    button(workers, "Apply").press("Enter")
+    expect(workers.get_by_role("status")).to_have_text("Saving ...")
+    held[0].continue_()
+    expect(workers.get_by_role("status")).to_contain_text("Nothing to save")
+    workers.get_by_label("Target").fill("40")
+    press(page, button(workers, "Apply"))
+    expect(workers.get_by_role("status")).to_contain_text("Saved")
+    page.reload()
+    expect(workers.get_by_role("status")).to_have_count(0)
+
+
+def test_the_builder_names_an_override_that_beats_an_edit(page, workers):
+    control(tuning={"workers": {"target": 0.4}})
+    press(page, page.get_by_role("link", name="Edit in the builder"))
+    press(page, button(page, "workers"))
+    page.locator("#target").fill("60%")
+    press(page, button(page, "Configuration"))
+    expect(page.locator("#overrides")).to_contain_text("workers keeps its target of 40%")
+    assert page.locator("#changes tbody").inner_text().split() == ["workers", "target", "not", "set", "60%"]

@@ -16,7 +16,7 @@ from rightsizer.flow.control import Control
 from rightsizer.flow.history import DemandHistory
 from rightsizer.flow.simulation import simulate
 from rightsizer.flow.state import LayerState, MetricSample, Resource
-from rightsizer.flow.steering import Observation, needs_history, steer
+from rightsizer.flow.steering import LayerObservation, needs_history, steer
 
 DAY = 1440
 
@@ -133,7 +133,7 @@ def test_an_outage_adds_to_the_history_and_does_not_replace_it():
     assert needs_history(tier.state, now)
     history = [MetricSample(at, 0.7) for at in range(now - 2 * 86400, now - 900, 60)]
     seen = {"now": now, "name": "it", "layer": tier.layer, "ceiling": 99, "samples": [], "history": history}
-    steer(tier.state, Observation(resource=Resource(units=5), **seen))
+    steer(tier.state, LayerObservation(resource=Resource(units=5), **seen))
     assert tier.state.history.series()[0] == pytest.approx(np.full(1500 + 164, 3.5), rel=0.01)
     assert not needs_history(tier.state, now + 60)
 
@@ -147,7 +147,7 @@ def test_state_of_format_1_goes_on_with_its_quota_and_its_owners_size():
     history = [MetricSample(at, 70) for at in range(now - 4 * 86400, now - 900, 60)]
     samples = [MetricSample(at, 70) for at in range(now - 900, now - 60, 60)]
     seen = {"now": now, "name": "it", "layer": table.layer, "ceiling": 999, "samples": samples}
-    entry = steer(state, Observation(resource=Resource(units=627), history=history, **seen))
+    entry = steer(state, LayerObservation(resource=Resource(units=627), history=history, **seen))
     assert (entry.action, entry.own, state.real.resizes[:-1]) == ("shrink", 200, spent)
     assert state.history.rows > DAY
 
@@ -162,7 +162,7 @@ def next_tick(state, service, load):
     now = int(state.ticked_at) + 60
     seen = {"now": now, "name": "it", "layer": world(service, 1).layer, "ceiling": 9999}
     samples = [MetricSample(now - 120, load)]
-    return steer(state, Observation(resource=Resource(units=state.real.units), samples=samples, **seen))
+    return steer(state, LayerObservation(resource=Resource(units=state.real.units), samples=samples, **seen))
 
 
 def test_a_floor_that_release_0_1_0_set_still_holds():

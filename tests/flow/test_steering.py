@@ -5,7 +5,7 @@ from rightsizer.flow.dependencies import Dependency
 from rightsizer.flow.forecast import Forecaster
 from rightsizer.flow.settings import Layer
 from rightsizer.flow.state import LayerState, MetricSample, Resource
-from rightsizer.flow.steering import Observation, steer
+from rightsizer.flow.steering import LayerObservation, steer
 
 
 class Steered:
@@ -23,7 +23,8 @@ class Steered:
             samples = [] if load is None else [MetricSample(self.now - 120, load)]
             known = {"now": self.now, "name": "it", "layer": self.layer, "ceiling": self.layer.max}
             entry = steer(
-                self.state, Observation(resource=Resource(units=self.units), samples=samples, **known, **seen)
+                self.state,
+                LayerObservation(resource=Resource(units=self.units), samples=samples, **known, **seen),
             )
             if entry.action != "hold":
                 self.resizes.append(entry)

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from rightsizer.aws import deployment
-from rightsizer.aws.capacity.records import Entry
+from rightsizer.aws.capacity.records import TickEntry
 from rightsizer.aws.clients import client
 from rightsizer.aws.s3.objects import put_object
 from rightsizer.aws.store.attempts import Attempt
@@ -88,7 +88,7 @@ def samples(name):
 
 
 def kind_of(item):
-    return (KINDS | RARER_KINDS).get(item["sk"].partition("#")[0], Entry)
+    return (KINDS | RARER_KINDS).get(item["sk"].partition("#")[0], TickEntry)
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_every_record_opens_whole_and_the_job_goes_on_from_them(deploy, items):
             kinds.add(kind := kind_of(item))
             read = Record(kind, item["pk"], item["sk"]).require()
             assert holds(json.loads(msgspec.json.encode(read)), item["body"]), item["sk"]
-    assert kinds == {*KINDS.values(), Entry}
+    assert kinds == {*KINDS.values(), TickEntry}
     stack.timeline.advance(DAY / 4)
     assert stack.run({"job": "orders"}).status == "SUCCEEDED"
     assert runs_of("orders", 1)[0].run.size.heap_mib < 8192

@@ -9,13 +9,14 @@ from flask import Flask, Response, abort, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
+from rightsizer.aws.store.controls import controls_for_flow
 from rightsizer.errors import BadInput
 from rightsizer.flow.settings import Flow
-from rightsizer_tools.console.builder import address_of, builder_page, flows_in
+from rightsizer_tools.console.builder import address_of, builder_page, flows_in, overrides_of
 from rightsizer_tools.console.failures import EXPIRED, FAILURES, explained, forget_credentials
 from rightsizer_tools.console.fleet import Job, Source
 from rightsizer_tools.console.guard import guard
-from rightsizer_tools.console.monitor import HOURS, monitor_page
+from rightsizer_tools.console.monitor import HOURS, EntryCache, monitor_page
 from rightsizer_tools.console.pages import PLOTLY, STATIC, job_page, render
 from rightsizer_tools.console.spreadsheet import jobs_csv, runs_csv
 from rightsizer_tools.console.stack_source import StackSource
@@ -60,6 +61,7 @@ class _Console:
         self._source = source
         self._stack = source if isinstance(source, StackSource) else None
         self._lock = threading.Lock()
+        self._entries = EntryCache()
 
     def connected(self, view: View) -> View:
         @wraps(view)
@@ -93,18 +95,29 @@ class _Console:
         return _download(statement.month, statement_csv(statement.document()))
 
     def builder(self) -> str:
-        # From the configuration as last read, so that a draft never waits on AWS.
-        return self._page(
-            "builder", **builder_page(request.args, self._stack.config if self._stack else None)
-        )
+        # From the configuration as last read, so that only a deployed flow's last step waits on AWS.
+        page = builder_page(request.args, self._stack.config if self._stack else None)
+        overrides: list[str] | None = []
+        if (
+            self._stack
+            and page["step"] == "result"
+            and (name := page["draft"].settings["name"]) in page["openable"]
+        ):
+            try:
+                with self._lock:
+                    self._stack.refresh()
+                    overrides = overrides_of(controls_for_flow(name), page["draft"])
+            except FAILURES:
+                overrides = None
+        return self._page("builder", overrides=overrides, **page)
 
     def open_flow(self) -> ResponseReturnValue:
         if "name" in request.args:
             return self.connected(self._open_deployed)()
-        text, found, problem = request.form.get("yaml", ""), {}, ""
+        text, found, problem = request.form.get("yaml", "").replace("\r\n", "\n"), {}, ""
         try:
             if request.method == "POST":
-                found = {name: address_of(name, flow) for name, flow in flows_in(text).items()}
+                found = {name: address_of(name, flow, text) for name, flow in flows_in(text).items()}
         except BadInput as error:
             problem = str(error)
         if len(found) == 1:
@@ -121,13 +134,15 @@ class _Console:
         name, flow, key = self._chosen(stack.config.flows)
         form = request.form.to_dict()
         try:
-            store_tuning(name, key, flow.layers.get(key) or abort(400, "Name a layer."), form)
+            changed = store_tuning(name, key, flow.layers.get(key) or abort(400, "Name a layer."), form)
         except BadInput:
             return self._monitor(stack.config.flows, form)
         except ChangedMeanwhile as conflict:
             return self._monitor(stack.config.flows, form | conflict.form, conflict)
-        stack.disconnect()
-        return redirect(url_for("monitor", name=name, hours=form.get("hours"), saved=key), 303)
+        if changed:
+            stack.disconnect()
+        outcome: dict[str, Any] = {"saved" if changed else "unchanged": key}
+        return redirect(url_for("monitor", name=name, hours=form.get("hours"), **outcome), 303)
 
     def error(self, error: Exception) -> ResponseReturnValue:
         if isinstance(error, HTTPException):
@@ -164,7 +179,9 @@ class _Console:
                 trial = key, flow.layers[key].tuned(tuning_from(form, flow.layers[key]))
         except BadInput as error:
             problem = str(error)
-        page = monitor_page(name, flow, hours if hours and hours in HOURS else HOURS[1], trial)
+        page = monitor_page(
+            name, flow, hours if hours and hours in HOURS else HOURS[-1], trial, self._entries
+        )
         page |= {"flows": flows, "windows": HOURS, "tuning": TUNING, "trial": key, "problem": problem}
         page |= {"form": form, "differences": conflict and conflict.differences}
         return self._page("monitor", **page), 409 if conflict else 400 if problem else 200

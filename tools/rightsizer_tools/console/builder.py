@@ -1,11 +1,14 @@
 """The flow builder's steps: layers, each one's controller, the budget's shares, and the configuration."""
 
+import textwrap
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
 import yaml
 
+from rightsizer.aws.store.controls import Controls
 from rightsizer.config.loading import parse_config
 from rightsizer.config.model import Config
 from rightsizer.config.yaml_text import parse_yaml
@@ -13,8 +16,13 @@ from rightsizer.errors import BadInput
 from rightsizer.flow.settings import Flow
 from rightsizer_tools.console.builder_fields import flow_fields, layer_fields
 from rightsizer_tools.console.builder_front import Front, front_of
-from rightsizer_tools.console.draft import KINDS, MAX_LAYERS, Draft
+from rightsizer_tools.console.draft import KINDS, MAX_LAYERS, Draft, spelled
 from rightsizer_tools.console.draft_mistakes import mistakes_of
+from rightsizer_tools.console.draft_text import SettingChange, changes, edited, entry_text, inline
+
+_LONGEST_ENTRY = 12_000
+"""In characters. The entry travels in the page's address, which may have 65,536 once it is escaped."""
+_UNUSUAL_YAML = (BadInput, LookupError, TypeError, ValueError, yaml.YAMLError)
 
 
 def builder_page(form: Mapping[str, str], deployed: Config | None) -> dict[str, Any]:
@@ -45,6 +53,7 @@ def builder_page(form: Mapping[str, str], deployed: Config | None) -> dict[str, 
         "steps": steps,
         "step": step,
         "kinds": KINDS,
+        "capped": _capped(draft, step),
         "full": len(ids) == MAX_LAYERS,
         "mistakes": shown,
         "focus": next(filter(None, shown), focus),
@@ -52,8 +61,26 @@ def builder_page(form: Mapping[str, str], deployed: Config | None) -> dict[str, 
     }
 
 
-def address_of(name: str, flow: Flow) -> str:
-    return f"/builder?{urlencode(Draft.of(name, flow).fields())}"
+def address_of(name: str, flow: Flow, pasted: str = "") -> str:
+    entry = yaml.safe_dump({name: Draft.of(name, flow).document()}, sort_keys=False)
+    with suppress(*_UNUSUAL_YAML):
+        written = entry_text(pasted, name) if pasted else entry
+        entry = written if len(written) <= _LONGEST_ENTRY and flows_in(written) == {name: flow} else entry
+    return f"/builder?{urlencode(Draft.of(name, flow, entry).fields())}"
+
+
+def overrides_of(controls: Controls, draft: Draft) -> list[str]:
+    """What operators have set on the deployed flow, where that beats the draft."""
+    flow = Flow.model_validate(draft.document())
+    found = [
+        f"{name} keeps its {key} of {spelled(key, value)}"
+        for name, tuning in controls.tuning.items()
+        for key, value in tuning.items()
+        if name in flow.layers and getattr(flow.layers[name], key) != value
+    ]
+    if controls.mode and controls.mode != flow.mode:
+        found.append(f"the flow stays in {controls.mode} mode")
+    return [*found, "the flow stays paused"] if controls.paused else found
 
 
 def flows_in(text: str) -> dict[str, Flow]:
@@ -99,13 +126,47 @@ def _front(draft: Draft, fits: bool) -> Front | None:
     return front_of(Flow.model_validate(draft.document("share")), picked)
 
 
+def _capped(draft: Draft, step: str) -> dict[str, tuple[int, int]]:
+    """The layers of this step that a written share keeps below their `max`, with both."""
+    layers = {
+        draft.layers[id]["name"]: draft.layer(id) for id in draft.layers if step in (id, "budget", "result")
+    }
+    sizes = {name: (layer.get("share"), layer.get("max")) for name, layer in layers.items()}
+    return {
+        name: (share, most)
+        for name, (share, most) in sizes.items()
+        if isinstance(share, int) and isinstance(most, int) and share < most
+    }
+
+
+def _entry(draft: Draft, flow: Flow) -> tuple[str, list[SettingChange] | None]:
+    """The flow's YAML, and what differs from the one that was opened, if any was."""
+    name, opened, document = draft.settings["name"], draft.settings["opened"] + "\n", draft.document()
+    entry, differences = yaml.safe_dump({name: document}, sort_keys=False), None
+    with suppress(*_UNUSUAL_YAML):
+        ((old_name, old),) = flows_in(opened).items()
+        edits = list(changes(Draft.of(old_name, old).document(), document))
+        ceilings = changes(old.ceilings(), flow.ceilings())
+        differences = edits + [each._replace(path=(*each.path, "can grow to")) for each in ceilings]
+        if flows_in(in_place := edited(opened, name, edits)) == {name: flow}:
+            entry = in_place
+    return entry, differences
+
+
+def _row(change: SettingChange) -> tuple[str, ...]:
+    values = ("not set" if each is None else inline(each) for each in (change.before, change.after))
+    return " ".join(change.path).removeprefix("layers "), *values
+
+
 def _result(draft: Draft, deployed: Config | None) -> dict[str, Any]:
     name, config = draft.settings["name"], deployed or Config()
-    layers = Flow.model_validate(draft.document()).layers.values()
+    flow = Flow.model_validate(draft.document())
+    layers, (entry, differences) = flow.layers.values(), _entry(draft, flow)
     jobs = {layer.resource for layer in layers if layer.service == "spark"} - config.jobs.keys()
     identities = {layer.identity for layer in layers}
     return {
-        "yaml": yaml.safe_dump({"flows": {name: draft.document()}}, sort_keys=False),
+        "yaml": "flows:\n" + textwrap.indent(entry, "  "),
+        "differences": None if differences is None else [*map(_row, differences)],
         "unlisted": jobs and yaml.safe_dump({"jobs": {job: {"policy": {"mode": "shadow"}} for job in jobs}}),
         "rivals": [
             other

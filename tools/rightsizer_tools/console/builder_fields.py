@@ -48,7 +48,9 @@ def layer_fields(id: str, service: Any) -> dict[str, list[Field]]:
             Field(f"{id}.max", f"Most {facts.unit}", "max: it never goes above this.", required=True),
             described("safe", "Safe size"),
             Field(
-                f"{id}.share", "Share", "The most units that the budget gives it. Picking a point sets it."
+                f"{id}.share",
+                "Share",
+                "It never grows past this, with or without a budget. Picking a point sets it.",
             ),
             Field(f"{id}.price", "Price", f"Dollars per unit-hour. {price}"),
         ],

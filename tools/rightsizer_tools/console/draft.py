@@ -15,7 +15,7 @@ from rightsizer.flow.settings import Flow, Layer, LayerName
 MAX_LAYERS = 16
 
 
-class Kind(NamedTuple):
+class LayerKind(NamedTuple):
     title: str
     lane: str
     name: str
@@ -25,14 +25,23 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "kinesis": Kind("Kinesis stream", "Ingestion", "stream"),
-    "ecs": Kind("ECS service", "Analytics", "workers", ("cluster",)),
-    "autoscaling": Kind("Auto Scaling group", "Analytics", "group"),
-    "flink": Kind("Flink application", "Analytics", "flink", ("min_interval", "daily_resizes")),
-    "spark": Kind("Spark job", "Analytics", "job", ("duty", "window", "run_time")),
-    "dynamodb": Kind("DynamoDB table", "Storage", "table", ("index", "capacity")),
+    "kinesis": LayerKind("Kinesis stream", "Ingestion", "stream"),
+    "ecs": LayerKind("ECS service", "Analytics", "workers", ("cluster",)),
+    "autoscaling": LayerKind("Auto Scaling group", "Analytics", "group"),
+    "flink": LayerKind("Flink application", "Analytics", "flink", ("min_interval", "daily_resizes")),
+    "spark": LayerKind("Spark job", "Analytics", "job", ("duty", "window", "run_time")),
+    "dynamodb": LayerKind("DynamoDB table", "Storage", "table", ("index", "capacity")),
 }
-_FLOW = {"name": "my-flow", "mode": "shadow", "max_behind": "", "amount": "", "per": "1d", "constraints": ""}
+_FLOW = {
+    "name": "my-flow",
+    "mode": "shadow",
+    "max_behind": "",
+    "amount": "",
+    "per": "1d",
+    "constraints": "",
+    "opened": "",
+}
+"""`opened` is the YAML that the draft was opened from."""
 _NUMBERS = {"min", "max", "safe", "share", "price", "gain", "daily_resizes", "amount"}
 _DURATIONS = {"period", "lag", "min_interval", "window", "run_time", "max_behind", "per"}
 _PERCENTAGES = {"target", "max_unserved", "duty"}
@@ -52,6 +61,7 @@ class Draft:
     @classmethod
     def read(cls, form: Mapping[str, str]) -> Self:
         settings = {key: form.get(key, default).strip() for key, default in _FLOW.items()}
+        settings["opened"] = settings["opened"].replace("\r\n", "\n")  # As a browser sends it.
         layers = {
             id: {key: form.get(f"{id}.{key}", "").strip() for key in _LAYER_KEYS}
             for id in map(str, range(1, MAX_LAYERS + 1))
@@ -63,7 +73,7 @@ class Draft:
         return draft
 
     @classmethod
-    def of(cls, name: str, flow: Flow) -> Self:
+    def of(cls, name: str, flow: Flow, opened: str = "") -> Self:
         ids = {key: str(id) for id, key in enumerate(flow.layers, 1)}
         given = flow.model_dump(exclude_defaults=True, exclude={"layers", "budget"})
         given |= flow.budget.model_dump() if flow.budget else {}
@@ -72,7 +82,7 @@ class Draft:
             given = layer.model_dump(exclude_defaults=True)
             given |= {"name": key, "upstream": ids.get(layer.upstream or "", "")}
             form |= {f"{ids[key]}.{field}": spelled(field, value) for field, value in given.items()}
-        return cls.read(form | {"name": name})
+        return cls.read(form | {"name": name, "opened": opened})
 
     def fields(self) -> dict[str, str]:
         layers = {

@@ -14,14 +14,33 @@ from rightsizer.flow.services import SERVICES
 from rightsizer.flow.settings import Flow, Layer
 from rightsizer.flow.simulation import Simulation, simulate
 from rightsizer.flow.state import STEP_S
-from rightsizer.flow.steering import STALE_S, Entry
+from rightsizer.flow.steering import STALE_S, TickEntry
+from rightsizer_tools.console.draft import spelled
 from rightsizer_tools.console.figures import AMBER, BLUE, GREEN, GREY, Figure, figure, line, stamp
-from rightsizer_tools.console.flow_bill import LONGEST_BRIDGED_S, Bill, bill_of, total
 from rightsizer_tools.console.tuning import fields_of
+from rightsizer_tools.flows.bill import LONGEST_BRIDGED_S, FlowBill, bill_of, total
 
 HOURS = (1, 6, 24)
 _ENTRIES_AN_HOUR = 70
 """One a tick, and a second for each resize that is refused."""
+_ENTRIES_TO_TOP_UP = 15
+
+
+class EntryCache:
+    """An entry never changes, so a page that is shown again reads only each layer's newest."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str, int], list[TickEntry]] = {}
+
+    def recent(self, flow: str, layer: str, limit: int) -> list[TickEntry]:
+        kept = self._kept.get((flow, layer, limit), [])
+        newest = recent_entries(flow, layer, _ENTRIES_TO_TOP_UP) if kept else []
+        if newest and newest[0] in kept:
+            kept = (kept[: kept.index(newest[0])] + newest)[-limit:]
+        else:
+            kept = recent_entries(flow, layer, limit)
+        self._kept[flow, layer, limit] = kept
+        return kept
 
 
 @dataclass(frozen=True)
@@ -29,9 +48,10 @@ class LayerView:
     name: str
     layer: Layer
     """With the overrides."""
-    overridden: list[str]
+    overridden: dict[str, str]
+    """What the configuration has for each setting that is overridden."""
     ceiling: int
-    entries: list[Entry]
+    entries: list[TickEntry]
 
     @property
     def unit(self) -> str:
@@ -46,8 +66,14 @@ class LayerView:
         return fields_of(self.layer)
 
     @cached_property
-    def bill(self) -> Bill:
+    def bill(self) -> FlowBill:
         return bill_of(self.entries, self.layer.hourly_price)
+
+    @property
+    def why_not_billed(self) -> str:
+        if self.layer.service == "spark":
+            return "its runs are in the Statement"
+        return "" if self.bill.hours else "no price" if self.readings else "no readings"
 
     def replay(self, layer: Layer) -> Simulation:
         first, last = self.readings[0], self.readings[-1]
@@ -57,17 +83,22 @@ class LayerView:
         return simulate(demand.tolist(), control, STEP_S, first.at, first.units)
 
 
-def monitor_page(name: str, flow: Flow, hours: int, trial: tuple[str, Layer] | None) -> dict[str, Any]:
+def monitor_page(
+    name: str, flow: Flow, hours: int, trial: tuple[str, Layer] | None, cache: EntryCache
+) -> dict[str, Any]:
     """`trial` is a layer's name, and the settings to preview for it."""
     controls, ceilings = controls_for_flow(name), flow.ceilings()
-    entries = {key: recent_entries(name, key, hours * _ENTRIES_AN_HOUR) for key in flow.layers}
+    entries = {key: cache.recent(name, key, hours * _ENTRIES_AN_HOUR) for key in flow.layers}
     # The window ends at the newest tick, so that a flow that has stopped still shows how.
     newest = max((each[-1].at for each in entries.values() if each), default=0)
     views = {
         key: LayerView(
             key,
             flow.layers[key].tuned(controls.tuning.get(key, {})),
-            list(controls.tuning.get(key, {})),
+            {
+                each: spelled(each, value) if (value := getattr(flow.layers[key], each)) else "default"
+                for each in controls.tuning.get(key, {})
+            },
             ceilings[key],
             [entry for entry in entries[key] if entry.at > newest - hours * 3600],
         )
@@ -90,7 +121,7 @@ def monitor_page(name: str, flow: Flow, hours: int, trial: tuple[str, Layer] | N
         "replays": replays,
         "events": sorted(events, key=lambda entry: -entry.at),
         "bill": total([view.bill for view in views.values()]),
-        "unpriced": [key for key, view in views.items() if view.readings and not view.layer.hourly_price],
+        "left_out": [f"{key} ({why})" for key, view in views.items() if (why := view.why_not_billed)],
         "dependencies": [fit for fit in dependencies_record(name).read() or [] if fit.found],
     }
 

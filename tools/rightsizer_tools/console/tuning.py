@@ -53,18 +53,23 @@ def tuning_from(form: Mapping[str, str], layer: Layer) -> dict[str, float]:
     return tuning
 
 
-def store_tuning(flow: str, key: str, layer: Layer, form: Mapping[str, str]) -> None:
-    """Replaces one layer's overrides, and leaves the flow's other controls as they are."""
+def store_tuning(flow: str, key: str, layer: Layer, form: Mapping[str, str]) -> bool:
+    """Replaces one layer's overrides, but none of the flow's other controls. Returns whether any changed."""
     tuning = {} if "reset" in form else tuning_from(form, layer)
     seen = {field: form.get(f"seen.{field}", text) for field, text in fields_of(layer).items()}
     wanted = fields_of(layer.tuned(tuning))
 
+    changed = False
+
     def edit(stored: Controls | None) -> Controls:
+        nonlocal changed
         controls = stored or Controls(scope="flow", name=flow)
         # Within the conditional write, so that nobody can come between the check and the change.
         if (now := fields_of(layer.tuned(controls.tuning.get(key, {})))) not in (seen, wanted):
             raise ChangedMeanwhile(seen, now, wanted)
+        changed = controls.tuning.get(key, {}) != tuning
         layers = controls.tuning | {key: tuning}
         return replace(controls, tuning={name: values for name, values in layers.items() if values})
 
     controls_record("flow", flow).revise(edit)
+    return changed

@@ -16,6 +16,7 @@ from rightsizer.errors import WorkFailed
 from rightsizer.flow.services import SERVICES
 from rightsizer.flow.settings import Flow
 from rightsizer_tools.demo.clickstream import FLOW, ClickStream
+from rightsizer_tools.flows.bill import bill_of
 from rightsizer_tools.flows.plot import sparkline
 from rightsizer_tools.local.cloudformation import synthesise, write_privately
 from rightsizer_tools.local.saved import Saved, saved_stack
@@ -68,8 +69,10 @@ def run_flow_demo(data: Path) -> dict[str, Any]:
         layers = {name: _layer_report(name, flow, clicks) for name in flow.layers}
         return {
             "layers": layers,
-            "cost": sum(layer["cost"] for layer in layers.values()),
-            "cost_at_peak": sum(layer["cost_at_peak"] for layer in layers.values()),
+            **{
+                key: sum(each[key] for each in layers.values())
+                for key in ("cost", "cost_at_peak", "cost_left_alone")
+            },
             "budget": FLOW["budget"]["amount"],
             "throttled": sum(each.rejected for each in clicks.minutes)
             / sum(each.clicks for each in clicks.minutes),
@@ -82,15 +85,16 @@ def run_flow_demo(data: Path) -> dict[str, Any]:
 def _layer_report(name: str, flow: Flow, clicks: ClickStream) -> dict[str, Any]:
     layer, count = flow.layers[name], len(clicks.minutes)
     units, demand = ([getattr(each, key)[name] for each in clicks.minutes] for key in ("units", "demand"))
-    price = (layer.hourly_price or 0) / 60
-    entries = [entry for entry in recent_entries(_NAME, name, count) if entry.action != "hold"]
+    entries = recent_entries(_NAME, name, count)
+    bill = bill_of(entries, layer.hourly_price)  # As the console's monitor works it out.
     return {
         "unit": SERVICES[layer.service].unit,
         "share": flow.ceilings()[name],
         "units": units,
         "demand": demand,
-        "cost": sum(units) * price,
-        "cost_at_peak": math.ceil(max(demand)) * count * price,
+        "cost": bill.cost,
+        "cost_at_peak": bill.at_peak,
+        "cost_left_alone": bill.cost + bill.saving,
         "resizes": [
             {
                 "time": f"{datetime.fromtimestamp(each.at, UTC):%H:%M}",
@@ -98,6 +102,7 @@ def _layer_report(name: str, flow: Flow, clicks: ClickStream) -> dict[str, Any]:
                 "reason": each.reason,
             }
             for each in entries
+            if each.action != "hold"
         ],
     }
 
@@ -120,6 +125,8 @@ def show_flow_demo(as_json: bool) -> None:
         out.print(f"Learnt: {fit.reason}.")
     out.print(f"The day cost ${report['cost']:.2f} of a ${report['budget']} budget.")
     out.print(f"Fixed sizes that just fit the peak would cost ${report['cost_at_peak']:.2f}.")
+    extra = report["cost"] - report["cost_left_alone"]
+    out.print(f"The starting sizes were too small for the day. Growing past them cost ${extra:.2f} extra.")
     out.print(f"Clicks throttled: {report['throttled']:.2%}. Longest lag: {report['most_behind_s']:.0f} s.")
     out.print(f"Resizes that a service refused: {len(report['refusals'])}.")
     out.print("Next: rightsizer console --demo")

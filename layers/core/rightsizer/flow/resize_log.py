@@ -1,4 +1,4 @@
-"""The account of a resource's resizes, which its quota is counted from."""
+"""The log of a resource's resizes, which its quota is counted from."""
 
 from msgspec import Struct
 

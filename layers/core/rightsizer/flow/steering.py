@@ -26,7 +26,7 @@ _LONGEST_CATCH_UP_S = 3600
 _TRUSTED_FIT = 0.5
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class TickEntry(Struct, frozen=True, kw_only=True):
     """The record of one layer's tick."""
 
     at: float
@@ -44,7 +44,7 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Observation:
+class LayerObservation:
     now: float
     name: str
     layer: Layer
@@ -71,7 +71,7 @@ def needs_history(state: LayerState, now: float) -> bool:
     return now - state.watched_until > LOOK_BACK_S
 
 
-def steer(state: LayerState, seen: Observation) -> Entry:
+def steer(state: LayerState, seen: LayerObservation) -> TickEntry:
     """Updates `state`. A resize must be asked for only after the state is stored."""
     resource, control = seen.resource, Control.of(seen.layer, seen.ceiling)
     upgrade(state)
@@ -118,7 +118,7 @@ def steer(state: LayerState, seen: Observation) -> Entry:
         log.unconfirmed = not seen.shadow
     elif not obstacle and (advice := _on_demand_advice(state, control, seen)):
         reason = f"{reason} {advice}"
-    return Entry(
+    return TickEntry(
         at=seen.now,
         layer=seen.name,
         action="hold" if units == before else "grow" if units > before else "shrink",
@@ -141,7 +141,7 @@ def _serving(state: LayerState, resource: Resource) -> int:
     )
 
 
-def _watches_backlog(seen: Observation) -> bool:
+def _watches_backlog(seen: LayerObservation) -> bool:
     """A table that holds a consumer back shows it by throttling."""
     return seen.layer.service != "dynamodb" and not (seen.shadow or seen.paused or seen.resource.untouchable)
 
@@ -156,7 +156,7 @@ def _throttling_alert(state: LayerState) -> str:
     )
 
 
-def _on_demand_advice(state: LayerState, control: Control, seen: Observation) -> str:
+def _on_demand_advice(state: LayerState, control: Control, seen: LayerObservation) -> str:
     layer, choice = seen.layer, state.auto.choice
     if not (control.throttles and choice):
         return ""
@@ -167,7 +167,7 @@ def _on_demand_advice(state: LayerState, control: Control, seen: Observation) ->
     return prices.advice if prices else ""
 
 
-def _restarting(sample: MetricSample, log: ResizeLog, seen: Observation) -> bool:
+def _restarting(sample: MetricSample, log: ResizeLog, seen: LayerObservation) -> bool:
     """After a resize, Flink works flat out through its backlog, which says nothing about demand."""
     if seen.layer.service != "flink" or not log.resizes:
         return False
@@ -175,7 +175,7 @@ def _restarting(sample: MetricSample, log: ResizeLog, seen: Observation) -> bool
     return 0 <= since < seen.layer.lag_s + (_LONGEST_CATCH_UP_S if seen.catching_up else _CATCH_UP_S)
 
 
-def _obstacle(log: ResizeLog, control: Control, seen: Observation) -> str:
+def _obstacle(log: ResizeLog, control: Control, seen: LayerObservation) -> str:
     if seen.resource.untouchable:
         return f"Left alone: {seen.resource.untouchable}."
     if seen.resource.updating:
@@ -194,7 +194,7 @@ def _obstacle(log: ResizeLog, control: Control, seen: Observation) -> str:
     return ""
 
 
-def _decide(state: LayerState, log: ResizeLog, control: Control, seen: Observation) -> Proposal:
+def _decide(state: LayerState, log: ResizeLog, control: Control, seen: LayerObservation) -> Proposal:
     resource, units = seen.resource, log.units
     # A table's read and write capacity, and its owner, all draw on one count of decreases.
     resizes = resource.decreases if resource.decreases and not seen.shadow else []
@@ -226,7 +226,7 @@ def _decide(state: LayerState, log: ResizeLog, control: Control, seen: Observati
     return restrict(proposed, control, units, resizes, seen.now, no_shrink, undo_to=undo_to)
 
 
-def _propose(state: LayerState, log: ResizeLog, control: Control, seen: Observation) -> Proposal | str:
+def _propose(state: LayerState, log: ResizeLog, control: Control, seen: LayerObservation) -> Proposal | str:
     """The controller's proposal, or the reason that it isn't asked."""
     reading = state.reading
     if seen.samples and _restarting(seen.samples[-1], state.real or log, seen):

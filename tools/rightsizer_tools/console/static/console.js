@@ -130,22 +130,35 @@ function enableDragging(canvas) {
   });
 }
 
-// The address holds what is typed. Back and Forward undo within a step, and carry the draft between steps.
+// The address holds what is typed. Back and Forward undo within one visit to a step. From an earlier visit
+// they bring the latest draft along, since that page's address lacks what was typed on other steps.
 function keepDraft(form) {
   const { draft, step } = form.elements;
+  const stored = () => JSON.parse(sessionStorage.getItem(`draft ${draft.value}`));
   function save() {
-    const fields = new URLSearchParams(new FormData(form));
-    sessionStorage.setItem(draft.value, fields);
-    history.replaceState(null, "", `?${fields}`);
+    const [latest, fields] = [stored(), `${new URLSearchParams(new FormData(form))}`];
+    const visit = latest ? latest.visit + (latest.step !== step.value) : 0;
+    sessionStorage.setItem(`draft ${draft.value}`, JSON.stringify({ fields, visit, step: step.value }));
+    sessionStorage.setItem("latest draft", fields);
+    history.replaceState({ visit }, "", `?${fields}`);
+    linkToDraft();
   }
   form.addEventListener("input", save);
   addEventListener("pageshow", ({ persisted }) => {
     const returned = persisted || performance.getEntriesByType("navigation")[0].type === "back_forward";
-    const latest = new URLSearchParams(sessionStorage.getItem(draft.value) ?? "");
-    if (!returned || (latest.get("step") ?? step.value) === step.value) return save();
-    latest.set("step", step.value);
-    location.replace(`?${latest}`);
+    const latest = stored();
+    if (!returned || !latest || latest.visit === history.state?.visit) return save();
+    const fields = new URLSearchParams(latest.fields);
+    fields.set("step", step.value);
+    location.replace(`?${fields}`);
   });
+}
+
+// The header's link leads back to the draft, from any page.
+function linkToDraft() {
+  const link = one(".bar a[href^='/builder']");
+  const fields = link && sessionStorage.getItem("latest draft");
+  if (fields) link.href = `/builder?${fields}`;
 }
 
 // The monitor. Only parts of the page are ever replaced, so that what is typed stays, whatever fails.
@@ -178,17 +191,26 @@ async function tune(event) {
   const { target: form, submitter } = event;
   const body = new URLSearchParams(new FormData(form, submitter));
   const request = submitter.formMethod === "post" ? ["/flows", { method: "POST", body }] : [`/flows?${body}`];
+  if (form.ariaBusy) return;
+  form.querySelector("[role=status]")?.remove();
+  const progress = Object.assign(document.createElement("p"), { className: "notice", role: "status" });
+  progress.textContent = submitter.formMethod === "post" ? "Saving ..." : "Replaying this window ...";
+  form.querySelector(".actions").before(progress);
+  form.ariaBusy = true;
   try {
     const { page, response } = await fetchMonitor(...request);
     if (!page.getElementById(form.id)) throw new Error("The flow no longer has this layer.");
     all("#replays").forEach((earlier) => earlier.remove());
     const shown = show(page, [form, ...all("[data-live]").filter((part) => !form.contains(part))]);
     if (document.activeElement === document.body) document.getElementById(form.id).querySelector(".primary").focus();
-    if (response.ok) history.replaceState(null, "", response.url);
+    // Without this, a reload would say again that something was saved.
+    if (response.ok) history.replaceState(null, "", response.url.replace(/&(saved|unchanged)=\w+/, ""));
     await shown;
   } catch (error) {
-    form.querySelector("[role=status]")?.remove();
     Object.assign(form.querySelector("[role=alert]"), { hidden: false, textContent: error.message });
+  } finally {
+    progress.remove();
+    form.ariaBusy = null;
   }
 }
 
@@ -208,11 +230,13 @@ document.addEventListener("DOMContentLoaded", () => {
   all(".chart").forEach((chart) => nearby.observe(chart));
   addEventListener("beforeprint", prepareForPrint);
   addEventListener("afterprint", () => all(".main-svg").forEach((svg) => svg.removeAttribute("viewBox")));
+  addEventListener("pageshow", linkToDraft);
   if (one("#jobs")) enableJobs();
   if (one("#canvas")) enableDragging(one("#canvas"));
   if (one("#builder")) keepDraft(one("#builder"));
   if (one("#offline")) {
     document.addEventListener("submit", tune);
+    document.addEventListener("input", ({ target }) => target.form.ariaBusy || target.form.querySelector("[role=status]")?.remove());
     keepLive();
   }
 });

@@ -11,7 +11,7 @@ from rightsizer.flow.dependencies import Dependency
 from rightsizer.flow.history import DemandHistory
 from rightsizer.flow.settings import Layer
 from rightsizer.flow.state import STEP_S, LayerState
-from rightsizer.flow.steering import Entry
+from rightsizer.flow.steering import TickEntry
 
 KEPT = timedelta(days=14)
 _MOST_ROWS_IN_STATE = 1800
@@ -51,11 +51,11 @@ def dependencies_record(flow: str) -> Record[list[Dependency]]:
     return Record(list[Dependency], f"flow#{flow}", "dependencies")
 
 
-def entry_record(flow: str, entry: Entry) -> Record[Entry]:
+def entry_record(flow: str, entry: TickEntry) -> Record[TickEntry]:
     at = datetime.fromtimestamp(entry.at, UTC)
     position = f"{at:%FT%T.%f}#{entry.action}"
     return Record(
-        Entry,
+        TickEntry,
         f"flow#{flow}#{entry.layer}",
         position,
         listed_as=lambda _: (f"flow#{flow}#{entry.layer}", position),
@@ -63,12 +63,14 @@ def entry_record(flow: str, entry: Entry) -> Record[Entry]:
     )
 
 
-def recent_entries(flow: str, layer: str, limit: int) -> list[Entry]:
+def recent_entries(flow: str, layer: str, limit: int) -> list[TickEntry]:
     """A layer's newest decisions, about one a minute, with their readings. Oldest first."""
-    return list(listed(Entry, f"flow#{flow}#{layer}", newest_first=True, limit=limit))[::-1]
+    return list(listed(TickEntry, f"flow#{flow}#{layer}", newest_first=True, limit=limit))[::-1]
 
 
-def demand_by_minute(entries: Iterable[Entry], start: float, minutes: int, exact: bool = False) -> np.ndarray:
+def demand_by_minute(
+    entries: Iterable[TickEntry], start: float, minutes: int, exact: bool = False
+) -> np.ndarray:
     """As `simulate` and `fit` take it, with NaN for a gap. `exact` leaves out saturated readings."""
     demand = np.full(minutes, np.nan)
     for entry in entries:

@@ -27,7 +27,7 @@ from rightsizer.flow.forecast import Forecaster
 from rightsizer.flow.history import REMEMBERED_S
 from rightsizer.flow.settings import Flow, Layer
 from rightsizer.flow.state import STEP_S, LayerState, MetricSample
-from rightsizer.flow.steering import LOOK_BACK_S, Entry, Observation, needs_history, steer
+from rightsizer.flow.steering import LOOK_BACK_S, LayerObservation, TickEntry, needs_history, steer
 
 _RECALLING_S = 10
 """A tick starts to read no more history after this long. The next tick goes on."""
@@ -39,7 +39,7 @@ def tick_metric(stack: str, flow: str, layer: str, name: str) -> Metric:
     return Metric("Rightsizer/Flow", (("Layer", f"{stack}/{flow}/{layer}"),), name, "Maximum")
 
 
-def tick(name: str, flow: Flow, now: datetime, only: Collection[str] | None = None) -> list[Entry]:
+def tick(name: str, flow: Flow, now: datetime, only: Collection[str] | None = None) -> list[TickEntry]:
     """Returns an entry for each layer that no other tick has handled in this minute."""
     controls = controls_for_flow(name)
     if (controls.mode or flow.mode) == "off":
@@ -77,16 +77,16 @@ class _Tick:
     def __post_init__(self) -> None:
         self.ceilings = self.flow.ceilings()
 
-    def run(self, key: str) -> Entry | None:
+    def run(self, key: str) -> TickEntry | None:
         try:
             return self._size(key)
         except Exception as error:  # Whatever it is, the other layers still get their turn.
             logger.exception("Could not size %s in the flow %s", key, self.name)
-            entry = Entry(at=self.now, layer=key, action="failed", reason=f"Failed: {error}"[:1000])
+            entry = TickEntry(at=self.now, layer=key, action="failed", reason=f"Failed: {error}"[:1000])
             self._record(entry)
             return entry
 
-    def _size(self, key: str) -> Entry | None:
+    def _size(self, key: str) -> TickEntry | None:
         seen = self._observe(key)
         entry = None
 
@@ -122,7 +122,7 @@ class _Tick:
                 alert(f"{self.name} could not resize {key}", f"{reason}\nIt will be tried again.")
         return entry
 
-    def _observe(self, key: str) -> Observation:
+    def _observe(self, key: str) -> LayerObservation:
         layer: Layer = self.flow.layers[key]
         if not self.controls.paused:
             layer = layer.tuned(self.controls.tuning.get(key, {}))
@@ -138,7 +138,7 @@ class _Tick:
         behind_s = worst[-1] if worst[-1] > self.flow.max_behind else 0
         driver = self.flow.upstream_of(key)
         fit = next((each for each in self.fits if (each.layer, each.driver) == (key, driver)), None)
-        return Observation(
+        return LayerObservation(
             now=self.now,
             name=key,
             layer=layer,
@@ -167,7 +167,7 @@ class _Tick:
     def _samples(self, key: str) -> list[MetricSample]:
         return ACTUATORS[self.flow.layers[key].service].samples(self.metrics[key])
 
-    def _record(self, entry: Entry) -> None:
+    def _record(self, entry: TickEntry) -> None:
         try:
             entry_record(self.name, entry).create(entry)
         except Exception:  # The log keeps it, and the resize matters more.
