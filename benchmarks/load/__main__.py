@@ -2,13 +2,15 @@
 
 import sys
 from collections import Counter
+from itertools import islice
 
 import click
 
 from benchmarks.load.burst import burst
 from benchmarks.load.cold_start import cold_starts
+from benchmarks.load.commands import demo, start_up
 from benchmarks.load.fleet_size import growing_fleet
-from benchmarks.load.one_run import cost_of_a_run, history_events
+from benchmarks.load.one_run import cost_of_a_run, handler_seconds, history_events
 from benchmarks.load.template import template_limits
 from rightsizer_tools.local.execution import MAX_HISTORY_EVENTS
 from rightsizer_tools.local.isolation import isolate
@@ -85,13 +87,45 @@ def _fleet() -> bool:
     return passed
 
 
+def _views() -> bool:
+    sizes = 300, 3000
+    for jobs, measures in zip(sizes, islice(growing_fleet(*sizes, 0, every_view=True), 2), strict=True):
+        for view, (seconds, reads) in measures.items():
+            print(f"{view}, {jobs:,} jobs: {seconds:.2f} CPU-s, {reads.calls:,} calls to the table")
+    return True
+
+
+def _warm_handlers() -> bool:
+    for name, seconds in handler_seconds(30, 300).items():
+        print(f"{name:16} at most {seconds:.3f} CPU-s a call, on 300 jobs")
+    return True
+
+
+def _commands() -> bool:
+    passed = True
+    for name, seconds, of_release, of_boto3 in start_up(rounds=9):
+        print(f"{name:10} {seconds:.3f} CPU-s: {of_release:.2f}× the release's, {of_boto3:.2f}× import boto3")
+        passed &= of_release <= (0.5 if name == "--help" else 1)
+    return passed
+
+
+def _demo() -> bool:
+    today, released = demo()
+    print(f"demo --replay: {today:.1f} CPU-s, {today / released:.2f}× the release's {released:.1f}")
+    return today <= released / 4
+
+
 PARTS = {
     "burst": _burst,
     "template": _template,
     "history": _history,
     "calls": _calls,
     "handlers": _handlers,
+    "warm-handlers": _warm_handlers,
     "fleet": _fleet,
+    "views": _views,
+    "commands": _commands,
+    "demo": _demo,
 }
 
 

@@ -15,7 +15,7 @@ started = time.process_time()
 importlib.import_module(sys.argv[1])
 imported = time.process_time()
 from pynamodb.connection import Connection
-from rightsizer.aws import client
+from rightsizer.aws.clients import client
 from rightsizer.config.model import Config
 held = [Connection().client, *map(client, ["s3", "emr-containers", "stepfunctions", "sns", "sqs"])]
 held.append(Config.model_validate_json(open(sys.argv[2], "rb").read()))

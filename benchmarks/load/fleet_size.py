@@ -3,8 +3,11 @@
 import gc
 import time
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from click.testing import CliRunner
@@ -21,7 +24,7 @@ from rightsizer_tools.console.app import create_app
 from rightsizer_tools.local.calls import Call
 from rightsizer_tools.target import DEFAULT_CONFIG, Target
 
-_TEAMS = 20
+_TEAMS, _MAIN_VIEWS = 20, 3
 
 
 @dataclass
@@ -48,7 +51,7 @@ Measures = dict[str, tuple[float, Reads]]
 """CPU-seconds and reads, by view."""
 
 
-def growing_fleet(small: int, large: int, months: int) -> Iterator[Measures]:
+def growing_fleet(small: int, large: int, months: int, every_view: bool = False) -> Iterator[Measures]:
     """A small fleet, a large one, and the large one with a run in each of so many earlier months.
 
     The jobs are copies of one that ran on the local stack. Patterns give them their teams.
@@ -75,9 +78,10 @@ def growing_fleet(small: int, large: int, months: int) -> Iterator[Measures]:
             with open_source(
                 (), Target(DEFAULT_CONFIG, stack.config.name, local=False, demo=False)
             ) as source:
-                for name, view in _views(stack.config.name, create_app(source).test_client()).items():
+                views = _views(stack.config.name, create_app(source).test_client())
+                for name, view in views.items() if every_view else islice(views.items(), _MAIN_VIEWS):
                     # Every size does as much work in all, since the best of a few short tries flatters it.
-                    seconds, tries = 0.0, 2 * large // jobs
+                    seconds, tries = 0.0, 1 if every_view else 2 * large // jobs
                     assert jobs == large or view(), name  # The first try also imports and compiles.
                     for _ in range(tries):
                         gc.collect()
@@ -103,11 +107,30 @@ def growing_fleet(small: int, large: int, months: int) -> Iterator[Measures]:
 
 
 def _views(stack: str, browser: Any) -> dict[str, Callable[[], bool]]:
-    def command(*words: str) -> Callable[[], bool]:
-        return lambda: "team-1.job-1" in CliRunner().invoke(main, [*words, "--stack", stack]).stdout
+    job = "team-1.job-1"
+
+    def command(*words: str, shows: str = job) -> Callable[[], bool]:
+        def run() -> bool:
+            with TemporaryDirectory() as folder, chdir(folder):
+                result = CliRunner().invoke(main, [*words, "--stack", stack], catch_exceptions=False)
+            return result.exit_code == 0 and shows in result.output
+
+        return run
+
+    def page(path: str) -> Callable[[], bool]:
+        return lambda: job in browser.get(path).text
 
     return {
         "jobs": command("jobs"),
         "statement": command("statement", "--month", month_of(MIDNIGHT)),
-        "the fleet page": lambda: "team-1.job-1" in browser.get("/").text,
+        "the fleet page": page("/"),
+        "a job's page": page(f"/job?name={job}"),
+        "the statement page": page(f"/statement?month={month_of(MIDNIGHT)}"),
+        "jobs.csv": page("/jobs.csv"),
+        "history": command("history", job),
+        "explain": command("explain", job),
+        "prewarm": command("prewarm", "--budget", "100", shows=""),
+        "report": command("report", shows=""),
+        "pause": command("pause", "--team", "team-1", shows=""),
+        "resume": command("resume", "--team", "team-1", shows=""),
     }

@@ -1,5 +1,7 @@
 """What one run costs: in history events, in calls, and in its handlers' memory."""
 
+import gc
+import time
 import tracemalloc
 from collections import Counter
 from collections.abc import Callable
@@ -10,6 +12,7 @@ from unittest.mock import patch
 
 from benchmarks.faults.world import HOUR, recorded
 from benchmarks.load.fleet import MIDNIGHT, fire, local_stack
+from benchmarks.load.fleet_size import Reads
 from rightsizer.aws.emr.runs import JobRun
 from rightsizer_tools.local.calls import Call
 from rightsizer_tools.local.emr import Result
@@ -70,6 +73,38 @@ def cost_of_a_run(earlier_runs: int, jobs: int) -> Cost:
                 stack.finish(fire(stack, 0, MIDNIGHT + timedelta(hours=earlier_runs))).status == "SUCCEEDED"
             )
     return cost
+
+
+def handler_seconds(earlier_runs: int, jobs: int) -> dict[str, float]:
+    """Each warm handler's longest call in CPU-seconds, while every job runs once.
+
+    The first job has had so many runs before. The time of AWS's stand-ins is left out.
+    """
+    longest: dict[str, float] = {}
+    with local_stack(jobs, _quick) as stack:
+        for hour in range(earlier_runs):
+            stack.finish(fire(stack, 0, MIDNIGHT + timedelta(hours=hour)))
+        reads, call = Reads(), stack.lambdas.call
+
+        def measured(name: str, event: Any) -> Any:
+            started = time.process_time() - reads.stand_in_s
+            try:
+                return call(name, event)
+            finally:
+                handler, seconds = (
+                    stack.lambdas.module_of(name),
+                    time.process_time() - reads.stand_in_s - started,
+                )
+                longest[handler] = max(longest.get(handler, 0), seconds)
+
+        stack.calls.interceptors.insert(0, reads)
+        gc.disable()  # A full collection walks the stand-ins' data, which no Lambda holds.
+        stack.callback(gc.enable)
+        with patch.object(stack.lambdas, "call", measured):
+            due = MIDNIGHT + timedelta(hours=earlier_runs)
+            for execution in [fire(stack, number, due) for number in range(jobs)]:
+                assert stack.finish(execution).status == "SUCCEEDED"
+    return longest
 
 
 def _quick(run: JobRun) -> Result:
