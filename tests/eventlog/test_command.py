@@ -2,12 +2,16 @@ import gzip
 import json
 import os
 import shutil
+import subprocess
+import sys
 from cProfile import Profile
+from pathlib import Path
 
 import boto3
 import pytest
 from moto import mock_aws
 
+import rightsizer_tools
 from rightsizer.aws.clients import client
 from rightsizer_tools import logs
 from tests.eventlog.writing import START, Log
@@ -154,3 +158,14 @@ def test_an_attempt_that_yarn_repeated_did_not_succeed(tmp_path):
         start["App Attempt ID"] = str(attempt)
         (tmp_path / f"spark-1_{attempt}").write_bytes(log.text)
     assert [run.outcome for run in logs.load_profiles([str(tmp_path)])] == ["failed", "succeeded"]
+
+
+@pytest.mark.parametrize("words", [["--help"], ["profile"], ["recommend"], ["findings"]])
+def test_a_command_imports_only_what_it_needs(words):
+    log = Path(rightsizer_tools.__file__).parent / "demo/recordings/daily-sales/night-1.zstd"
+    program = (
+        "import sys, rightsizer_tools.cli.entry as entry\ntry: entry.run()\nfinally: print(*sys.modules)"
+    )
+    arguments, unwanted = (words, "click") if words == ["--help"] else ([*words, log], "botocore")
+    printed = subprocess.check_output([sys.executable, "-c", program, *arguments], text=True)
+    assert "rightsizer_tools" in printed.split() and unwanted not in printed.split()

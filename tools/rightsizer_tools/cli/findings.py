@@ -14,7 +14,6 @@ from rightsizer.sizing.policy import Policy
 from rightsizer_tools.finding_text import print_finding
 from rightsizer_tools.log_findings import LogFindings
 from rightsizer_tools.logs import load_profiles, skipped_option
-from rightsizer_tools.target import DEMO_PROFILES
 from rightsizer_tools.terminal import err, json_option, out, print_json, printable
 from rightsizer_tools.wording import count, dollars, percent
 
@@ -29,9 +28,13 @@ def command(logs: tuple[str, ...], demo: bool, top: int | None, as_json: bool) -
     """Name a run's waste, largest first. Over many logs, rank the jobs' findings by their cost a month."""
     if demo == bool(logs):
         raise click.UsageError("Give logs, or --demo.")
-    if demo and not DEMO_PROFILES.exists():
-        raise WorkFailed("Nothing has run here yet. Start with `rightsizer demo`.")
-    profiles, top = load_profiles(logs or [str(DEMO_PROFILES)]), top or (None if as_json else 20)
+    if demo:
+        from rightsizer_tools.target import DEMO_PROFILES  # It imports boto3, which local logs don't need.
+
+        if not DEMO_PROFILES.exists():
+            raise WorkFailed("Nothing has run here yet. Start with `rightsizer demo`.")
+        logs = (str(DEMO_PROFILES),)
+    profiles, top = load_profiles(logs), top or (None if as_json else 20)
     fleet = LogFindings(profiles, Policy())
     ranked = sorted(
         ((job, finding) for job, found in fleet.recurring.items() for finding in found),

@@ -44,7 +44,7 @@ class Hazards:
                     self._planned.add(query.execution_id)
 
     def stage_submitted(self, stage: events.StageInfo, rdd_names: set[str], query: int | None) -> None:
-        rdds = {(rdd.name, _scope_of(rdd), rdd.callsite) for rdd in stage.rdd_info}
+        rdds = {(rdd.name, _scope_name(rdd.scope), rdd.callsite) for rdd in stage.rdd_info}
         self.found.update(_hazards_of_stage(stage.stage_name), *[_hazards_of_rdd(*rdd) for rdd in rdds])
         if "LocalCheckpointRDD" in rdd_names:
             self.found.add("local_checkpoint")
@@ -57,8 +57,9 @@ class Hazards:
             self._needed.add(None)
 
 
-def _scope_of(rdd: events.Rdd) -> str:
-    named = _SCOPE.search(rdd.scope)
+@lru_cache(1024)
+def _scope_name(scope: str) -> str:
+    named = _SCOPE.search(scope)
     return named[1] if named else ""
 
 

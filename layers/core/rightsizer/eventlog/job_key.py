@@ -48,11 +48,12 @@ _VOLATILE = [
     r"01[0-9a-hjkmnp-tv-z]{24}",
 ]
 _SEPARATORS = " _-./:#@|,="
-# It takes a tenth of a small command's time to compile, so that is left to the first name that needs it.
+# Compiling this takes a fifth of a small command's time, so it is left to the first name that needs it.
 _TOKEN = (
     rf"(?:(?<![a-z0-9])|(?<=[a-z]{{2}})(?={_YEAR}-?{_MONTH}-?{_DAY}))(?:{'|'.join(_VOLATILE)})(?![a-z0-9])"
 )
-_MAY_HOLD_TOKEN = re.compile(r"\d|[a-f]{8}", re.IGNORECASE)
+_MAY_HOLD_TOKEN = re.compile(r"\d{4}|[\da-f]{8}|(run|attempt|try|id).{0,50}\d|01\w{24}", re.IGNORECASE)
+"""Every pattern in `_VOLATILE` contains one of these."""
 # After these words a number says which data the job is for, even if it could be read as a date.
 _NAMES_DATA = re.compile(
     r"(?<![a-z])(shard|tenant|customer|client|account|store|merchant|org|site|part|bucket|table|model)"

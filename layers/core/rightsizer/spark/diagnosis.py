@@ -4,7 +4,6 @@ import re
 
 from rightsizer.spark.causes import ARRAY_LIMIT, CAUSES, EXIT, WORDINGS, Cause
 
-_PATTERNS = [(cause, re.compile(wording)) for cause, wording in WORDINGS]
 _EXIT_CODE = re.compile(rf"{EXIT}\d+")
 _SIDECAR = re.compile(r"fluent|sidecar|istio|envoy|linkerd")
 _SPARKS_OWN = re.compile(
@@ -37,7 +36,7 @@ def cause_in_text(text: str) -> Cause | None:
     if any("oomkilled" in each for each in ended_sidecars) and not any(map(_EXIT_CODE.search, own)):
         return "sidecar_oom"
     text = " ".join([_EXIT_CODE.sub("", summary) if ended_sidecars else summary, *own])
-    return next((cause for cause, pattern in _PATTERNS if pattern.search(text)), None)
+    return next((cause for cause, wording in WORDINGS if re.search(wording, text)), None)
 
 
 def cause_of_exception(text: str) -> Cause:
