@@ -77,7 +77,7 @@ def from_template(parameters, declared, values, name="template"):
 @contextmanager
 def fleet(**policy):
     """`started` has the latest request that EMR was given for each job."""
-    with world(min_runs=1, **policy) as made:
+    with world(min_runs=1, control_runs=False, **policy) as made:
         made.started = {}
 
         def watch(call, proceed):
