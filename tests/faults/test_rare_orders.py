@@ -167,7 +167,7 @@ def test_a_log_that_always_breaks_its_reader_still_leaves_a_record(deploy):
 
 def test_a_fault_in_sizing_holds_up_neither_the_record_nor_the_result(deploy):
     stack = deploy(heap_replay("broadcast"), request=request("512m"), policy={"rerunnable": True})
-    with patch("rightsizer.execution.record.decide", side_effect=ZeroDivisionError) as decide:
+    with patch("rightsizer.execution.next_run.decide", side_effect=ZeroDivisionError) as decide:
         assert "heap_oom" in stack.run(ORDERS).error.message
     assert decide.called
     assert runs_of("orders", 1)[0].run.failure == "heap_oom"
