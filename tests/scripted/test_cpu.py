@@ -59,3 +59,9 @@ def test_a_run_that_was_stored_before_cpu_was_sized_had_the_cpu_of_its_request()
     run = job.run()
     job.history = [replace(run, size=replace(run.size, cpu_millicores=0), assessment=None)]
     assert job.decide().size.cpu_millicores == 3500 and KEY not in job.decide().conf
+
+
+def test_a_busy_weekday_keeps_its_cpu_and_the_other_days_give_theirs_up():
+    with world(min_runs=2, control_runs=False) as w:
+        runs = [w.night(day, Night(cpu=1 if day % 7 == 1 else 0.3)) for day in range(16)]
+    assert [run.size.cpu_millicores for run in runs[-3:]] == [2000, 2000, 4000]

@@ -147,3 +147,24 @@ def test_eject_offers_no_size_that_never_succeeded(tmp_path):
         w.night(0), w.night(1, Night(heap_mib=30000))
         [job] = w.json("eject", "--output", tmp_path / "sizes.json")["jobs"]
     assert (job["size"], job["conf"]) == (job["requested"], {})
+
+
+def test_a_rerunnable_job_whose_python_dies_on_less_memory_runs_again_on_its_request():
+    silent = Night(fails=lambda size: ("python_crash", None) if size.heap_mib < 24 * 1024 else None)
+    with world(min_runs=2, rerunnable=True, safety_net=False, control_runs=False) as w:
+        w.nights(range(2))
+        assert not w.night(2, silent).harmed and w.runs[-2].harmed and w.execution.status == "SUCCEEDED"
+
+
+def test_a_failure_under_a_pin_says_to_raise_the_pin():
+    with world(pins={"heap": "2g"}) as w:
+        w.night(0)
+        assert "Raise or clear that limit" in w.text("explain", "orders")
+
+
+def test_the_fleet_s_next_size_moves_on_when_a_run_is_skipped():
+    with world(min_runs=2, control_runs=False) as w:
+        for day in (0, 1, 2, 3, 4, 7, 8, 9, 10, 11):
+            w.night(day, Night(tasks=80 if day % 7 == 0 else 32))
+        w.stack.timeline.skip(2.9 * 86400)
+        assert shown(w) == got(w.night(14, Night(tasks=80)))

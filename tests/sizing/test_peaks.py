@@ -233,3 +233,20 @@ def test_heavy_nights_that_keep_coming_unannounced_stop_being_rescued():
     job = settled()
     heavy = {job.date + day * DAY for day in (2, 11, 24, 35, 44, 57, 69, 80)}
     assert len(harmed(nights(job, 85, heavy.__contains__))) <= 3
+
+
+def test_what_a_person_pastes_suits_the_heavy_weekday_too():
+    job = Job()
+    for _ in range(16):
+        job.narrow_tasks = 80 if job.date.weekday() == 0 else 16
+        job.run()
+    assert job.decide().size.executors < job.decide(for_person=True).size.executors == 20
+
+
+def test_narrower_executors_under_dynamic_allocation_are_not_credited_with_half_the_work():
+    properties = asking(dynamicAllocation_enabled="true", dynamicAllocation_maxExecutors=400)
+    own, run = (
+        Job(properties=properties).run(),
+        Job(properties=properties, policy=Policy(pins={"cores": 2})).run(),
+    )
+    assert run.cost + run.saving < 1.1 * own.cost

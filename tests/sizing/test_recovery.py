@@ -157,8 +157,8 @@ def test_a_need_that_jumps_harms_one_run_and_the_next_gets_the_request(net, visi
 @pytest.mark.parametrize("too_small", [lambda size: size.heap_mib < 9000, lambda size: size.executors < 12])
 @pytest.mark.parametrize(
     "ending",
-    [BUG, BUG | {"failure": "unknown"}, BUG | {"failure": "executor_lost"}, {"outcome": "unknown"}],
-    ids=["application", "unknown", "lost executor", "timed out"],
+    [BUG, BUG | {"failure": "unknown"}, {"outcome": "unknown"}],
+    ids=["application", "unknown", "timed out"],
 )
 def test_a_size_that_failed_in_any_words_is_not_tried_again_for_100_days(ending, too_small):
     job, runs = settled(step=timedelta(days=5)), []
@@ -211,7 +211,7 @@ def test_growth_that_fails_is_taken_back_and_not_tried_again(ending):
     for _ in range(40):
         runs.append(job.run(**ending if job.decide().size.heap_mib > 16384 else {}))
     assert harmed(runs) == harmed(runs[:1]) and runs[0].saving < 0
-    assert "recovery.no_room" in runs[1].decision.codes
+    assert runs[1].decision.codes[0].startswith("recovery.growth_")
 
 
 def test_growth_stays_within_the_listed_nodes():
@@ -219,3 +219,31 @@ def test_growth_stays_within_the_listed_nodes():
     job.fail("heap_oom")
     size = job.decide().size
     assert size.heap_mib > 16384 and size.heap_mib + size.overhead_mib <= 28 * 1024
+
+
+def test_lost_executors_count_against_a_size_that_is_new_or_has_lost_them_before():
+    new, job = Job(), settled()
+    new.runs(3), new.fail("executor_lost"), job.fail("executor_lost")
+    assert new.runs(3)[-1].size == size_of(job.request) != job.runs(3)[-1].size
+    job.fail("executor_lost")
+    assert job.runs(3)[-1].size == size_of(job.request)
+
+
+def test_a_like_error_in_other_code_does_not_clear_a_size_that_was_shown_to_fail():
+    job = Job()
+    job.runs(3), job.fail("application"), job.run()
+    job.code = "v2"
+    job.fail("application")
+    assert job.runs(2)[-1].size == size_of(job.request)
+
+
+def test_where_growth_found_no_room_another_heavy_night_does_not_halve_the_slots():
+    job = Job()
+    job.fail("heap_oom"), job.fail("capacity"), job.fail("heap_oom")
+    assert all(run.size.cores == 4 for run in job.runs(5))
+
+
+def test_a_quiet_spell_in_which_part_of_the_work_stays_is_not_held_against_the_size():
+    job = settled()
+    job.stretch = lambda _: 2.5
+    assert sum(run.late for run in job.runs(20, 0.2)) == 0

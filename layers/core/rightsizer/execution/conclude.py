@@ -15,8 +15,10 @@ from rightsizer.execution.next_run import advice
 from rightsizer.execution.pager import alert_as_written
 from rightsizer.execution.ticket import Ending, JobFailed, Ticket
 from rightsizer.safety_net.faults import may_run_again
+from rightsizer.sizing.assess import lowered
 from rightsizer.sizing.records import Run
-from rightsizer.spark.causes import MEMORY_FAILURES
+from rightsizer.spark.causes import CAUSES, MEMORY_FAILURES
+from rightsizer.spark.dimensions import DIMENSIONS
 
 MAX_RERUNS = 2
 
@@ -64,7 +66,10 @@ def _plugin_kept_it_from_starting(job: str, run_id: str) -> bool:
 def _more_memory_may_help(attempt: Attempt, run: Run, history: list[Run], now: datetime) -> bool:
     controls = controls_for_job(attempt.job)
     policy = controls.over(deployment.current().config.policy_for(attempt.job))
-    if not policy.rerunnable or run.outcome != "failed" or run.failure not in MEMORY_FAILURES:
+    # A process that is killed for memory often says nothing, so on less memory a silent end counts too.
+    on_less = any(DIMENSIONS[field].unit == "MiB" for field in lowered(run))
+    silent = on_less and CAUSES[run.failure or "unknown"].fault in ("size", "unclear")
+    if not policy.rerunnable or run.outcome != "failed" or not (run.failure in MEMORY_FAILURES or silent):
         return False
     # A job that Rightsizer only watches, or that is at its bounds, would just fail again.
     if policy.mode != "apply" or controls.paused:

@@ -24,7 +24,7 @@ from rightsizer.money import dollars
 from rightsizer.safety_net.readiness import readiness
 from rightsizer.safety_net.records import JobNet, Net, PlatformState
 from rightsizer.savings.schedule import with_control_turn
-from rightsizer.sizing.coming import coming_context, regular_runs
+from rightsizer.sizing.coming import coming_context, missed_after, regular_runs
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.more_saving import more_saving
 from rightsizer.sizing.policy import Policy
@@ -112,14 +112,14 @@ class Coming:
             advice(request, history, policy, replace(bare, for_person=True), now),
             more_saving(decision, request, history, policy, context, now) if decision else None,
             self._digest(net),
+            missed_after(history, now),
         )
 
     def current(self, summary: JobSummary, now: datetime) -> Outlook:
         """The summary's own outlook where it still holds, so that a fleet's view reads few histories."""
-        if summary.advised_under == self._digest(self.net(summary.latest.run, now)):
-            return Outlook(
-                summary.advice, summary.advice_without_net, summary.more_saving, summary.advised_under
-            )
+        in_date = summary.advised_until is None or now <= summary.advised_until
+        if in_date and summary.advised_under == self._digest(self.net(summary.latest.run, now)):
+            return Outlook(*(getattr(summary, name) for name in Outlook._fields))
         return self.outlook(history_of(summary.job), now, summary.latest.run)
 
     def _digest(self, net: Net) -> str:
@@ -159,7 +159,7 @@ def next_run(job: str, last: Run, now: datetime) -> NextRun:
         policy_given(job, config, summary, observed=not summary or summary.latest.observed)
     )
     coming, history = Coming.read(job, config, policy, now), history_of(job)
-    decision, _, more, _ = coming.outlook(history, now, last)
+    decision, _, more, *_ = coming.outlook(history, now, last)
     asked = size_of(coming.request(history, now, last) or last.request)
     runs_a_day = summary.runs_a_day if summary else 1
     words = in_words(more, runs_a_day)

@@ -38,7 +38,9 @@ def revised_by(later: Run, history: Sequence[Run]) -> list[Run]:
             continue
         if run.asked != later.asked or run.started_at >= later.started_at:
             continue
-        if ends_alike(run, later):
+        same_code = run.context.traits.get("code") == later.context.traits.get("code")
+        # Once the size has been shown to be at fault, a like error in other code is another bug.
+        if ends_alike(run, later) and (same_code or known.reason != "passes_on_request"):
             blame: Blame = "unclear" if CAUSES[run.failure or "unknown"].fault == "unclear" else "job"
             blame = "cluster" if known.blame == "cluster" else blame
             settled = Assessment(blame=blame, reason="fails_on_request", settled_by=later.id)
@@ -104,6 +106,8 @@ def _blame(run: Run, earlier: Sequence[Run]) -> tuple[Blame, str]:
     if run.failure == "gc_stall" or (run.failure == "sigkill" and _lost_pods(run)):
         return "unclear", "node_or_memory"
     if any(_cut_for(run, cause) for cause in lacked):
+        if _held_below_request(run):
+            return "sizing", "held_by_limit"
         after_rescue = run.rescued and not ended_well and run.larger_pods_came
         return ("unclear", "failed_after_rescue") if after_rescue else ("sizing", "lacked_what_was_cut")
     if lacked or not ended_well:
@@ -127,7 +131,9 @@ def _without_named_shortage(run: Run, earlier: Sequence[Run]) -> tuple[Blame, st
     if is_shrunk(run) and any(ends_alike(run, other) for other in blamed):
         return "sizing", "fails_only_on_less"
     if fault == "cluster":
-        return "cluster", "cluster"
+        # A pod that is too small can be evicted or drop its connections, which reads as a lost executor.
+        again = any(ends_alike(run, other) and is_shrunk(other) for other in earlier)
+        return "cluster", "lost_or_too_small" if is_shrunk(run) and (again or not proven) else "cluster"
     if fault == "job" and (not is_shrunk(run) or (proven and not shortages(run))):
         return "job", "own_error"
     return "unclear", "on_less" if is_shrunk(run) else "on_request"
@@ -136,7 +142,7 @@ def _without_named_shortage(run: Run, earlier: Sequence[Run]) -> tuple[Blame, st
 def _floor(run: Run, reason: str, earlier: Sequence[Run]) -> dict[str, int]:
     """The request where less went wrong, and twice the size where all of the request was too little."""
     cut, lacked = lowered(run), shortages(run)
-    if reason in GROWTH_FAILED or (reason == "cluster" and run.failure != "executor_lost"):
+    if reason in GROWTH_FAILED or reason == "cluster":
         return {}
     if to_blame := [field for field in cut if any(field in _pod_of(cause) for cause in lacked)]:
         # A rescued run's peaks usually show how much it needed, which is better than a guess.
@@ -151,6 +157,12 @@ def _floor(run: Run, reason: str, earlier: Sequence[Run]) -> dict[str, int]:
     stopped_early = predicted and not run.failure and (run.duration_s or 0) < predicted.low_s
     suspect = (run.outcome != "succeeded" and not stopped_early) or (run.slowed and not run.usage)
     return {field: getattr(run.asked, field) for field in cut if suspect}
+
+
+def _held_below_request(run: Run) -> bool:
+    """Not even the net could give it the request's heap."""
+    most = run.decision.fallback.size if run.decision and run.decision.fallback else run.asked
+    return any(getattr(most, heap) < getattr(run.asked, heap) for heap, _ in MEMORY.values())
 
 
 def _peaks_explain(run: Run) -> bool:

@@ -23,11 +23,23 @@ def coming_context(history: Sequence[Run], now: datetime) -> RunContext:
     runs = regular_runs(history)[-RECENT_RUNS:]
     if not runs:
         return RunContext(logical_date=now)
+    return RunContext(
+        logical_date=runs[-1].context.logical_date + _ahead(runs, now)[0], traits=runs[-1].context.traits
+    )
+
+
+def missed_after(history: Sequence[Run], now: datetime) -> datetime | None:
+    """When that run will be taken to have been skipped, so that another is next."""
+    runs = regular_runs(history)[-RECENT_RUNS:]
+    return runs[-1].started_at + sum(_ahead(runs, now), timedelta()) if runs else None
+
+
+def _ahead(runs: Sequence[Run], now: datetime) -> tuple[timedelta, timedelta]:
+    """How long after the last run the next is due, and for how long it may be overdue."""
     dates = sorted({run.context.logical_date for run in runs})
     gap = median_low([later - earlier for earlier, later in pairwise(dates)] or [timedelta(days=1)])
-    # A run that is less than half an interval overdue is still to come.
-    date = runs[-1].context.logical_date + gap * max(1, math.ceil((now - runs[-1].started_at) / gap - 0.5))
+    ahead = gap * max(1, math.ceil((now - runs[-1].started_at) / gap - 0.5))
     if gap <= timedelta(days=1) and dates[-1] - dates[0] >= FORTNIGHT:
-        while date.weekday() not in {each.weekday() for each in dates}:
-            date += timedelta(days=1)
-    return RunContext(logical_date=date, traits=runs[-1].context.traits)
+        while (runs[-1].context.logical_date + ahead).weekday() not in {each.weekday() for each in dates}:
+            ahead += timedelta(days=1)
+    return ahead, gap / 2

@@ -6,6 +6,9 @@
 4. Choose: the rules in `limits/` each set a least or a most for some of the size. A strategy picks the best
    size within them. Where two limits conflict, the stronger wins (`limits/limit.py`).
 
+What the safety net can do for the run comes in as `can_restore` and `can_rescue`. `safety_net/readiness.py`
+works those out, and `safety_net/repeatable.py` whether the job's tasks may run twice.
+
 Every limit carries a reason. A decision lists the codes of those that its size rests on, and `reasons.py`
 has each code's sentence. To find out why a run got its size, search for its codes.
 """
@@ -54,15 +57,16 @@ def decide(
         state = because("paused" if context.paused else "off")
         return _decision(needs, model, asked, [state], state, applied=False)
 
+    # The ceilings bind the safety net too. The other limits come before them, and so lose any tie.
     ceilings = [*recovery.growth_taken_back(evidence), *left_alone(evidence), *users_limits(evidence)]
     most = span(ceilings)[1]
     most = resolve(most, list(largest_pod(evidence, replace(asked, heap_mib=most.heap_mib))))
-    limits = [*permissions.no_experiment(evidence), *recovery.floors(evidence, most)]
-    limits += [*recovery.back_to_request(evidence), *ceilings]
+    after_trouble = [*recovery.floors(evidence, most), *recovery.back_to_request(evidence)]
+    limits = [*permissions.no_experiment(evidence), *after_trouble, *ceilings]
     if too_soon := permissions.too_soon(evidence):
         proposed, reasons = asked, [too_soon]
     else:
-        limits = [*memory_floors(needs), cpu_floor(evidence), *permissions.ways_back(evidence), *limits]
+        limits = [*memory_floors(needs), cpu_floor(needs), *permissions.ways_back(evidence), *limits]
         proposed, reasons = STRATEGIES[policy.strategy](needs, model, limits, now)
     # The largest pod depends on the whole size, so it is added once there is one.
     limits += largest_pod(evidence, fit(proposed, limits, evidence))

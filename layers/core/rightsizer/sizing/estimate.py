@@ -66,16 +66,22 @@ class Needs:
     @cached_property
     def planned_for(self) -> list[Run]:
         """The runs whose work the count must suit. Anything clearly heavier only takes longer."""
-        evidence, seen = self.evidence, self.of("work")
-        heavy = [
-            run
-            for _, run, _ in sorted([*seen.recurring, *seen.possible], key=lambda each: each.run.started_at)
+        evidence, work, cpu = self.evidence, self.of("work"), self.of("cpu")
+        seen = [*work.recurring, *work.possible, *cpu.recurring, *cpu.possible]
+        # What is pasted into a request has to suit every day.
+        seen += [*work.rare, *work.other_days] if evidence.context.for_person else []
+        heavy = {
+            run.id: run
+            for _, run, _ in sorted(seen, key=lambda each: each.run.started_at)
             if (not run.uncertainty or (run.rescued and run.outcome == "succeeded"))
             and is_dynamic(run.request) == is_dynamic(evidence.request)
             # The net gives executors back, so work that is long past counts only on its own date.
             and (evidence.age(run) < FLOOR_KEPT or not evidence.context.can_restore or evidence.echoes(run))
-        ]
-        return [*([each.run for each in seen.ordinary] or evidence.similar), *heavy[-4:]]
+        }
+        not_today = {each.run.id for each in (*cpu.rare, *cpu.other_days)}
+        ordinary = [each.run for each in work.ordinary if each.run.id not in not_today] or evidence.similar
+        heaviest = sorted(heavy.values(), key=lambda run: run.metrics.work_s or 0)[-1:]
+        return [*ordinary, *heaviest, *list(heavy.values())[-4:]]
 
     @cached_property
     def expected_input(self) -> Input | None:

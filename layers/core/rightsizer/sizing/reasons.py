@@ -54,7 +54,8 @@ SENTENCES = {
     "driver.unmeasured": "The driver keeps its memory, since the logs don't show all of its peaks.",
     "driver.not_worth_it": "",
     "cpu": "In its busiest stage an executor can use {used:.2g} CPUs, and it requests {cpu:g}.",
-    "cpu.used": "Its executors use {used:.2g} CPUs each on average, so they request no less.",
+    "cpu.used": "In a run like today's its executors have used {used:.2g} CPUs each, so they request no "
+    "less.",
     "cpu.half": "The CPU request goes no lower than half of the request's.",
     "cpu.unmeasured": "",
     "cpu.fixed": "The CPU request stays, because of {why}.",
@@ -68,17 +69,19 @@ SENTENCES = {
     "No limit is stated, so each is taken to have {each:,.1f} GiB of disk.",
     "disk.in_memory": "Local directories are in memory, so each pod keeps its room for shuffle and spill.",
     # After trouble
-    "recovery.request": "{happened}, so this one gets its request.",
+    "recovery.request": "{happened}, so this one needs its request.",
     "recovery.backfill": "An earlier date of the backfill went wrong on less, so this one gets its request.",
     "recovery.floor": "{happened}, so until {until:%F} it keeps at least {amounts}.",
     "recovery.growth": "{happened}, so it needs at least {amounts}.",
     "recovery.fewer_tasks": "Memory is at its bound, so each executor's cores go from {before} to {cores}.",
-    "recovery.no_room": "The run of {day} did not go well on {ran_on}, which is more than its request. So it "
-    "gets no more than its request. If the job needs more, make room for larger pods and raise the request.",
+    "recovery.growth_no_room": "The run of {day} found no room for {ran_on}, so it gets no more than its "
+    "request. If the job needs more, make room for larger pods and raise the request.",
+    "recovery.growth_failed": "The run of {day} failed on {ran_on}, which has never worked. So it gets no "
+    "more "
+    "than its request.",
     "last failure": "The last run failed because {cause}.",
-    "may fail": "That is less memory than its runs show to be safe, so the run may fail. Raise the request, "
-    "or "
-    "the limit that holds it back.",
+    "may fail": "A stronger limit gives it less memory than that, so the run may fail. Raise the request, or "
+    "that limit.",
     # What others decide
     "unread template": "Nothing is cut, and no pod grows past what has worked, since the pod template {uri} "
     "can't be read and may forbid it. Add it to pod_templates and deploy, which grants s3:GetObject on it.",

@@ -23,6 +23,8 @@ from rightsizer.spark.size import Request, is_dynamic, keys_of, size_of
 
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 LONG_WAIT_S = 120
+"""Longer than a node takes to start."""
+_REPORTED_SIZE = {"heap_mib": "heapMiB", "overhead_mib": "overheadMiB", "cpu_millicores": "cpuMillicores"}
 
 
 def summarise(
@@ -100,9 +102,12 @@ def run_cost(run: Run, log: RunProfile | None, policy: Policy) -> float | None:
     large_s = executor_seconds(replace(log, executors=[each for each in log.executors if each.enlarged]))
     given = run.decision and run.decision.fallback
     large = given.size if given else largest([run.size, run.asked])
-    return cost_of(run.size, run.request, policy, run.duration_s + run.startup_s, held_s - large_s) + cost_of(
-        replace(large, cores=run.size.cores), run.request, policy, 0, large_s
-    )
+    for report in log.reports if large_s else ():  # each says what new pods got
+        facts = {field: report.fact(name) or "" for field, name in _REPORTED_SIZE.items()}
+        if report.what != "gave_up":
+            large = replace(large, **{field: int(text) for field, text in facts.items() if text.isdecimal()})
+    own = cost_of(run.size, run.request, policy, run.duration_s + run.startup_s, held_s - large_s)
+    return own + cost_of(replace(large, cores=run.size.cores), run.request, policy, 0, large_s)
 
 
 def _stated(profile: RunProfile, properties: dict[str, str]) -> Request:

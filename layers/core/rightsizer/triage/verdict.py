@@ -28,6 +28,9 @@ _WHY = {
     "failed_after_rescue": "The net gave its request's memory back, and that may be too little too.",
     "node_or_memory": "A lost node reads the same as a lack of memory.",
     "cluster": "The cluster took its pods away or never gave them, as it would have on any size.",
+    "lost_or_too_small": "Its executors were lost. That is mostly the nodes' doing, but a size that is too "
+    "small can look the same, so this one is avoided for now.",
+    "held_by_limit": "A pin, a bound or largest_pod holds it below the memory that it asks for.",
     "own_error": "The error is the job's own, and names nothing that Rightsizer sizes.",
     "on_request": "It had all of its request, so Rightsizer's size is not the cause.",
     "on_less": "It had less than its request. A run on the request will tell more.",
@@ -91,6 +94,8 @@ def _next_step(run: Run, name: Blame) -> str:
         return "Nothing. Runs on its cluster avoid Spot for a while. To keep a time, set its deadline."
     if run.assessed.reason in SPOT_FAILED:
         return "Retry it. A retry runs on its request's nodes, and the job stays off Spot."
+    if run.assessed.reason == "held_by_limit":
+        return "Raise or clear that limit. A retry would get no more memory."
     if keys := [DIMENSIONS[field].spark_property for field in growth_after(run)]:
         advice = f"Raise {' and '.join(keys)} in its request. Until then, Rightsizer may give it more."
         return advice if run.outcome == "succeeded" else f"Retry it. {advice}"

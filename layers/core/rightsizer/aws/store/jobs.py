@@ -1,7 +1,7 @@
 """A job's runs, the bounded history that sizing reads, and the job's summary for fleet views."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -93,6 +93,7 @@ class Outlook(NamedTuple):
     advice_without_net: Decision | None = None
     more_saving: MoreSaving | None = None
     advised_under: str = ""
+    advised_until: datetime | None = None
 
 
 class JobSummary(Struct, frozen=True, kw_only=True):
@@ -106,6 +107,8 @@ class JobSummary(Struct, frozen=True, kw_only=True):
     more_saving: MoreSaving | None = None
     advised_under: str = ""
     """A digest of the policy, the net and the configured request that the advice was worked out for."""
+    advised_until: datetime | None = None
+    """After this the run that it is for was skipped, and the next may be on a heavier day."""
     team: str | None = None
     """From the tags of the newest run that names a team."""
     runs_a_day: float = 1

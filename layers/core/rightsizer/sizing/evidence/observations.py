@@ -1,9 +1,9 @@
-"""What each run showed of the job's needs: its peaks of memory, its work, its shuffle and its cache."""
+"""What each run showed of the job's needs: its peaks of memory, its work, shuffle, cache and CPU."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from statistics import median_low
+from statistics import fmean, median_low
 from typing import Literal, NamedTuple
 
 from rightsizer.sizing.assess import shortages
@@ -11,7 +11,7 @@ from rightsizer.sizing.constants import ALIKE, CLOSE_MARGIN, ORDINARY_RUNS
 from rightsizer.sizing.records import Run, Usage
 from rightsizer.spark.causes import CAUSES
 
-Figure = Literal["heap", "outside_heap", "driver_heap", "driver_rss", "work", "disk", "cache"]
+Figure = Literal["heap", "outside_heap", "driver_heap", "driver_rss", "work", "disk", "cache", "cpu"]
 FIGURES: dict[Figure, Callable[[Usage], float | None]] = {
     "heap": lambda usage: usage.peak_heap_mib,
     "outside_heap": lambda usage: usage.outside_heap_mib,
@@ -21,6 +21,7 @@ FIGURES: dict[Figure, Callable[[Usage], float | None]] = {
     # Smaller amounts limit no size. These minimums let a job that usually has none show a heavy run.
     "disk": lambda usage: max(usage.disk_mib, 64),
     "cache": lambda usage: max(usage.cached_mib or 0, 256),
+    "cpu": lambda usage: max(fmean(*zip(*usage.cpu_demand, strict=True)), 0.3) if usage.cpu_demand else None,
 }
 _GIVEN = {"heap": "heap_mib", "outside_heap": "overhead_mib"}
 MOST_GARBAGE = 0.6

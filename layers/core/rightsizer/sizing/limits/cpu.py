@@ -1,15 +1,14 @@
 """How far the executors' CPU request may fall. Their cores, and so their task slots, stay."""
 
-from statistics import fmean
-
-from rightsizer.sizing.evidence.evidence import Evidence
+from rightsizer.sizing.estimate import Needs
 from rightsizer.sizing.limits.limit import Limit
 from rightsizer.sizing.reasons import because
 from rightsizer.spark.quantities import quantity
 from rightsizer.spark.size import slots_per_executor
 
 
-def cpu_floor(evidence: Evidence) -> Limit:
+def cpu_floor(needs: Needs) -> Limit:
+    evidence = needs.evidence
     asked, stated = evidence.asked.cpu_millicores, evidence.request.stated
     if not (evidence.context.can_restore and evidence.similar[-1].metrics.cpu_demand):
         return Limit(because("cpu.unmeasured"), {"cpu_millicores": asked})
@@ -24,8 +23,7 @@ def cpu_floor(evidence: Evidence) -> Limit:
         return Limit(because("cpu.fixed", why=why), {"cpu_millicores": asked})
     # Below what its tasks use on average, they would slow by as much as the price falls.
     slots = slots_per_executor(evidence.asked.cores, evidence.request)
-    parts = [run.metrics.cpu_demand for run in evidence.similar if run.metrics.cpu_demand]
-    used = slots * max(fmean(*zip(*each, strict=True)) for each in parts)
+    used = slots * max(each.value for each in needs.of("cpu").expected)
     if 1000 * used > asked / 2:
         return Limit(because("cpu.used", used=used), {"cpu_millicores": min(asked, round(1000 * used))})
     return Limit(because("cpu.half"), {"cpu_millicores": -(-asked // 2)})

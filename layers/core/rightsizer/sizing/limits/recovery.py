@@ -51,7 +51,8 @@ def floors(evidence: Evidence, most: Size) -> Iterator[Limit]:
             if not (refused and run.started_at <= refused.started_at) and _still_needed(evidence, run):
                 reason = because("recovery.growth", run=run, amounts=floor)
                 yield Limit(reason, _with_overhead(evidence, floor), {}, Strength.RECOVERY)
-                yield from _fewer_tasks(evidence, run, most)
+                if not any(growth_taken_back(evidence)):  # there would be no room for more executors
+                    yield from _fewer_tasks(evidence, run, most)
         elif evidence.age(run) < FLOOR_KEPT and len(evidence.reliable) >= evidence.policy.min_runs:
             # After an edit the user has chosen a size, and the floor only limits how far that one shrinks.
             floor = {field: min(value, asked[field]) for field, value in floor.items()}
@@ -60,12 +61,18 @@ def floors(evidence: Evidence, most: Size) -> Iterator[Limit]:
 
 
 def growth_taken_back(evidence: Evidence) -> Iterator[Limit]:
-    """It ends early only if the job runs short again, and the larger size has worked before."""
+    """It ends early if the job runs short again, unless the larger size may never have found room."""
     if (run := growth_refusal(evidence)) and evidence.age(run) < FLOOR_KEPT:
         has_worked = any(other.size == run.size for other in evidence.reliable if not other.growth_refused)
         later = (other for other in evidence.same_request if other.started_at > run.started_at)
-        if not (has_worked and any(other.assessed.floor for other in later)):
-            yield Limit(because("recovery.no_room", run=run), {}, asdict(evidence.asked), Strength.RECOVERY)
+        may_fit = has_worked or run.failure == "application"
+        if not (may_fit and any(other.assessed.floor for other in later)):
+            yield Limit(
+                because(f"recovery.{run.assessed.reason}", run=run),
+                {},
+                asdict(evidence.asked),
+                Strength.RECOVERY,
+            )
 
 
 def growth_refusal(evidence: Evidence) -> Run | None:

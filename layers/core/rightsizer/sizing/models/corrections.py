@@ -30,6 +30,9 @@ class Corrections:
         staged = any(run.metrics.curve for run in runs)
         runs = [run for run in runs if self.scale(run) < ALIKE**2 and bool(run.metrics.curve) == staged]
         self.cache_mib = self._cache_needs(runs) if runs and staged else (0.0, 0.0)
+        # Not all work follows the input, so a heavier run can only show that a size is slow.
+        usual_work = median([self._work(run) for run in runs if self.scale(run) > ALIKE**-2] or [-math.inf])
+        runs = [run for run in runs if self.scale(run) > ALIKE**-2 or self._work(run) >= usual_work]
         runs, noise = self._of_usual_work(runs, asked)
         usual_gc = median([run.metrics.gc_share for run in runs if run.size == asked] or [0])
         self._most_heap = asked.heap_mib / asked.cores

@@ -111,14 +111,17 @@ class DurationModel:
         each_s, wanted = idle_s / usage.executors, usage.width * usage.executors / held_slots(run)
         full = [other for other in self.runs[::-1] if other.size.executors >= self.asked.executors]
         if like := min(full, key=lambda it: abs(math.log((it.metrics.work_s or 1) / work_s)), default=None):
-            if (more := like.metrics.executors - usage.executors) > 0:
+            if like.size.cores == run.size.cores and (more := like.metrics.executors - usage.executors) > 0:
                 each_s = (_idle_s(like) * math.sqrt(work_s / (like.metrics.work_s or 1)) - idle_s) / more
-            if like.metrics.executors < like.size.executors:
+            if like.size.cores == run.size.cores and like.metrics.executors < like.size.executors:
                 wanted = like.metrics.executors * usage.width / like.metrics.width
         capped = usage.executors >= run.size.executors
-        peak = np.minimum(sizes.executors, max(usage.executors, math.ceil(wanted) if capped else 0))
+        # All this counts the run's own executors. Of narrower ones the allocator would hold more.
+        each = sizes.slots / sizes.executors / (held_slots(run) / usage.executors)
+        peak = np.minimum(sizes.executors * each, max(usage.executors, math.ceil(wanted) if capped else 0))
         idle = np.maximum(0, idle_s + each_s * (peak - usage.executors))
-        return np.asarray(np.minimum(peak * seconds, (held_s - idle_s) * self.stretch(run, sizes) + idle))
+        held = np.minimum(peak * seconds, (held_s - idle_s) * self.stretch(run, sizes) + idle)
+        return np.asarray(held / each)
 
     def _seconds(self, run: Run, slots: Floats, growth: float, stretch: Floats) -> Floats:
         learnt, usage, held, warming = self._learnt, run.metrics, held_slots(run), self._warming(run, growth)
