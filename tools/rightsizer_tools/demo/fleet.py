@@ -18,6 +18,7 @@ from rightsizer_tools.local.emr import Result, upload
 
 DAYS = 91
 _PODS_S = 45
+"""How long a run waits for its executors."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,12 @@ class Step:
     name: str
     tasks: int
     task_s: float
+    cpu: float
+    """The share of a core that a running task uses. It waits for S3 or the network for the rest."""
     skew: float = 1
-    """How many times the data of the others one task has."""
+    """The largest task has this many times the data of each other task."""
     after_s: float = 1
-    """The driver's own work before it."""
+    """How long the driver works alone before the step starts."""
 
 
 @dataclass(frozen=True)
@@ -38,30 +41,31 @@ class MadeUpJob:
     executors: int
     heap_gib: int
     need_mib: int
+    """The heap that an executor needs on a usual night."""
     steps: tuple[Step, ...]
     mode: str = "apply"
 
 
-_SCAN, _WRITE = Step("parquet at read.py:12", 640, 40), Step("save at write.py:31", 64, 150)
+_SCAN, _WRITE = Step("parquet at read.py:12", 640, 40, 0.45), Step("save at write.py:31", 64, 150, 0.4)
 JOBS = {
     "simulated.orders": MadeUpJob(
-        "sales", 1, 60, 32, 4200, (_SCAN, Step("join at orders.py:48", 200, 90), _WRITE)
+        "sales", 1, 60, 32, 4200, (_SCAN, Step("join at orders.py:48", 200, 90, 0.7), _WRITE)
     ),
     "simulated.basket-pairs": MadeUpJob(
-        "sales", 3, 40, 24, 6000, (_SCAN, Step("count at pairs.py:77", 200, 60, 25))
+        "sales", 3, 40, 24, 6000, (_SCAN, Step("count at pairs.py:77", 200, 60, 0.7, skew=25))
     ),
     "simulated.ledger-export": MadeUpJob(
-        "finance", 2, 30, 16, 2500, (_SCAN, Step("csv at export.py:19", 1, 1500))
+        "finance", 2, 30, 16, 2500, (_SCAN, Step("csv at export.py:19", 1, 1500, 0.5))
     ),
     "simulated.forecast": MadeUpJob(
-        "finance", 7, 50, 24, 3000, (_SCAN, Step("collect at fit.py:64", 100, 120, after_s=900))
+        "finance", 7, 50, 24, 3000, (_SCAN, Step("collect at fit.py:64", 100, 120, 0.95, after_s=900))
     ),
     "simulated.click-rollup": MadeUpJob("web", 3, 80, 32, 3500, (_SCAN, _WRITE), mode="shadow"),
 }
 
 
 def configured(like: dict[str, Any]) -> dict[str, Any]:
-    """The jobs' entries, on the cluster, role and release of the request `like`."""
+    """The jobs' entries for rightsizer.yaml. They take their cluster, role and release from `like`."""
 
     def request(job: MadeUpJob) -> dict[str, Any]:
         size = f"--num-executors {job.executors} --executor-cores 4 --executor-memory {job.heap_gib}g"
@@ -88,10 +92,17 @@ def _profile(job: MadeUpJob, run: JobRun, chance: random.Random) -> RunProfile:
     properties = sizing_properties(properties_of(run))
     size = size_of(Request(properties=properties))
     volume, stages, at = chance.lognormvariate(0, 0.06), list[Stage](), float(_PODS_S)
+    pod_cpu, cpu_s, wait_s = [], 0.0, 0.0
     for step in job.steps:
-        stage = _stage(len(stages), step, volume, at + step.after_s)
+        # The nodes are full, so tasks slow down when they want more CPU than their pod requests.
+        running = min(size.cores, math.ceil(step.tasks / size.executors))
+        slowdown = max(1, 1000 * step.cpu * running / size.cpu_millicores)
+        stage = _stage(len(stages), step, volume, slowdown, at + step.after_s)
         at = stage.submitted_s + float(stage_seconds([stage], [size.executors * size.cores])[0])
         stages.append(msgspec.structs.replace(stage, completed_s=at))
+        working_s = (stage.run_time_ms or 0) / 1000 / slowdown
+        cpu_s, wait_s = cpu_s + working_s * step.cpu, wait_s + working_s * (slowdown - 1)
+        pod_cpu.append((at, cpu_s, wait_s))
     task_ms = sum(stage.run_time_ms or 0 for stage in stages)
     peak = int((job.need_mib * math.sqrt(volume) + 0.15 * size.heap_mib) * MIB)
     return RunProfile(
@@ -105,6 +116,8 @@ def _profile(job: MadeUpJob, run: JobRun, chance: random.Random) -> RunProfile:
         properties=properties,
         tuning={},
         reports=[NetReport(time_s=_PODS_S, what="ready")] if carries_plugin(run) else [],
+        pod_cpu=pod_cpu if carries_plugin(run) else [],
+        tasks_checked=True,
         tasks=sum(stage.tasks for stage in stages),
         executors_peak=size.executors,
         executor_run_time_ms=task_ms,
@@ -118,8 +131,8 @@ def _profile(job: MadeUpJob, run: JobRun, chance: random.Random) -> RunProfile:
     )
 
 
-def _stage(number: int, step: Step, volume: float, submitted_s: float) -> Stage:
-    ms, each = 1000 * step.task_s * volume, int(step.task_s * volume * 3 * MIB)
+def _stage(number: int, step: Step, volume: float, slowdown: float, submitted_s: float) -> Stage:
+    ms, each = 1000 * step.task_s * volume * slowdown, int(step.task_s * volume * 3 * MIB)
     shares = step.tasks - 1 + step.skew
     longest = SlowTask(ms=int(ms * step.skew), executor="0", read_bytes=int(each * step.skew))
     return Stage(
