@@ -17,13 +17,15 @@ class LogFindings:
         by_job = defaultdict(list)
         for profile in sorted(profiles, key=lambda profile: profile.started_at or UNDATED):
             job = job_key(profile.app_name or profile.app_id or "unnamed")
-            # Runs with a default name may be unrelated, so one's findings are not ended by the next.
+            # Runs with a default name may be unrelated, so each is counted as a job of its own. Otherwise
+            # a finding would be dropped as fixed when the next few runs lacked it.
             by_job[job, profile.app_id if job.lower() in DEFAULT_NAMES else None].append(profile)
         starts = [each.started_at for runs in by_job.values() for each in runs if each.started_at]
         window = max(starts) - min(starts) if starts else DAY
         self.latest: dict[str, Findings] = {}
-        """Of each job's newest run."""
+        """By job, the findings of its newest run."""
         self.recurring: dict[str, list[Recurring]] = defaultdict(list)
+        """By job, the findings of its recent runs, with the most costly first."""
         for (job, _), runs in by_job.items():
             ledger = Ledger()
             for number, profile in enumerate(runs[-MOST_RUNS:]):

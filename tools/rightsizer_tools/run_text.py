@@ -13,11 +13,12 @@ def reasons_of(stored: StoredRun) -> list[str]:
     return [
         *(stored.run.decision.reasons if stored.run.decision else []),
         *stored.notes,
-        *filter(None, [_cost_with_net(stored.run), stored.net.reason]),
+        *filter(None, [cost_after_help(stored.run), stored.net.reason]),
     ]
 
 
-def _cost_with_net(run: Run) -> str | None:
+def cost_after_help(run: Run) -> str | None:
+    """What the run cost, if the safety net had to give it memory or executors."""
     if not (run.rescued or run.restored) or run.cost is None:
         return None
     if not run.saving:
@@ -31,7 +32,13 @@ def run_document(stored: StoredRun) -> dict[str, Any]:
     return document.pop("run") | document | {"reasons": reasons_of(stored)}  # type: ignore[no-any-return]
 
 
+def net_action(run: Run) -> str | None:
+    """What the safety net did about a lack of memory or executors, in a few words."""
+    if run.rescued:
+        return "rescued" if run.larger_pods_came else "no larger pods came"
+    return "restored" if run.restored else None
+
+
 def result_of(stored: StoredRun) -> str:
-    run = stored.run
-    remark = run.failure or ("rescued" if run.rescued else "restored" if run.restored else None)
-    return f"{run.outcome} ({remark})" if remark else run.outcome
+    remark = stored.run.failure or net_action(stored.run)
+    return f"{stored.run.outcome} ({remark})" if remark else stored.run.outcome

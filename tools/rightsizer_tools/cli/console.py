@@ -28,7 +28,7 @@ def command(port: int, in_browser: bool, as_json: bool, **options: Any) -> None:
     It shows the deployed stack, or else --local, --demo or LOG: files, folders and s3:// URIs.
     """
     try:
-        # Before the logs are read, which can take minutes.
+        # The port is taken first, so that nobody waits minutes for logs only to find it in use.
         listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
         raise WorkFailed(

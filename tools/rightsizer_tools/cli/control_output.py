@@ -32,7 +32,7 @@ class Subject:
     """As typed: a name or a pattern."""
     team: str | None = None
     members: Sequence[Member] = ()
-    """Where a pattern or a team chose them."""
+    """The jobs that a pattern or a team chose. Empty for a single name."""
 
     @property
     def names(self) -> list[str]:
@@ -76,20 +76,21 @@ def print_grown(sizes: Sequence[JobSize]) -> None:
     if not sizes:
         return
     rows = [(each.job, describe(each.requested), describe(each.size)) for each in sizes]
-    print_table(("Job", "Asks for", "Was given"), rows, "Relying on having been grown")
-    say("As written, they may fail. To give one its size, end its sparkSubmitParameters with this,")
-    say("and remove any flag that would beat it, such as --executor-memory or --num-executors:")
+    print_table(("Job", "Asks for", "Was given"), rows, "Jobs that were given more than they ask for")
+    say("Warning: these jobs may fail on their own requests.")
+    say("To keep a job's larger size, add its options below to the end of its sparkSubmitParameters.")
+    say("Also remove flags such as --executor-memory and --num-executors, since a flag beats --conf.")
     for each in sizes:
         say(f"  {each.job}: {' '.join(f'--conf {key}={value}' for key, value in each.conf.items())}")
 
 
 def print_layers(layers: Sequence[LayerSize]) -> None:
     if layers:
-        rows = [(each.flow, each.layer, each.units, each.safe, _prospect(each)) for each in layers]
+        rows = [(each.flow, each.layer, each.units, each.safe, _next_move(each)) for each in layers]
         print_table(("Flow", "Layer", "Units", "Safe", "Next"), rows)
 
 
-def _prospect(layer: LayerSize) -> str:
+def _next_move(layer: LayerSize) -> str:
     if layer.moving and layer.units != layer.safe:
         return "goes to its safe size"
     return "stays" if layer.settled or layer.moving else "stays too small: the flow's mode is not apply"

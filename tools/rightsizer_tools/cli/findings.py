@@ -21,7 +21,12 @@ from rightsizer_tools.wording import count, dollars, percent
 @click.command()
 @click.argument("logs", metavar="LOG...", nargs=-1)
 @click.option("--demo", is_flag=True, help="Use the simulated fleet that the demo left.")
-@click.option("--top", type=click.IntRange(min=1), metavar="N", help="Default: 20, or all with --json.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many to show. By default 20, or all with --json.",
+)
 @skipped_option
 @json_option
 def command(logs: tuple[str, ...], demo: bool, top: int | None, as_json: bool) -> None:
@@ -40,7 +45,7 @@ def command(logs: tuple[str, ...], demo: bool, top: int | None, as_json: bool) -
         ((job, finding) for job, found in fleet.recurring.items() for finding in found),
         key=lambda each: (-(each[1].monthly_cost or 0), -each[1].share),
     )
-    # A lone run's findings stand as they are: nothing says how often it runs.
+    # One log doesn't say how often its job runs, so its findings get no monthly cost.
     shown: list[tuple[str, Finding]] = [*ranked]
     if len(profiles) == 1:
         shown = [(job, finding) for job, findings in fleet.latest.items() for finding in findings.found]
@@ -51,12 +56,11 @@ def command(logs: tuple[str, ...], demo: bool, top: int | None, as_json: bool) -
             _print(job, finding)
         if left_out := len(shown) - len(shown[:top]):
             out.print(f"{count(left_out, 'smaller finding')} left out. Raise --top to see more.")
-        out.print(
-            "Shares are estimates, from a replay with the waste taken out."
-            + " Costs are at list prices." * (len(profiles) > 1)
-            if shown
-            else f"Nothing was found that would save {percent(LEAST_SHARE)} of a run's cost."
-        )
+        if shown:
+            prices = " Costs are at list prices." if len(profiles) > 1 else ""
+            out.print(f"Shares are estimates, from a replay with the waste taken out.{prices}")
+        else:
+            out.print(f"Nothing was found that would save {percent(LEAST_SHARE)} of a run's cost.")
     for line in _unchecked(fleet.latest):
         (err if as_json else out).print(printable(line))
 
@@ -75,5 +79,5 @@ def _unchecked(latest: dict[str, Findings]) -> Iterable[str]:
         for line in findings.not_checked():
             jobs[line].append(job)
     for line, names in jobs.items():
-        whose = ", ".join(names[:3]) + f" and {count(len(names) - 3, 'other job')}" * (len(names) > 3)
-        yield f"{line} ({whose})" if len(latest) > 1 else line
+        others = f" and {count(len(names) - 3, 'other job')}" if len(names) > 3 else ""
+        yield f"{line} ({', '.join(names[:3])}{others})" if len(latest) > 1 else line

@@ -18,13 +18,13 @@ from rightsizer_tools.terminal import json_option, print_json
 def command(
     name: str | None, team: str | None, everything: bool, is_flow: bool, target: Target, as_json: bool
 ) -> None:
-    """From the next decision, jobs run as written and flows return to their safe sizes.
+    """Stop sizing: jobs run as written from their next run, and flows return to their safe sizes.
 
     NAME is a job, a flow, or a pattern for jobs such as 'risk.*'. Runs that are under way go on as they are.
     """
     with target.connected() as config:
         whom = subject(name, team, everything, is_flow, config)
-        # Before anything else that could fail or take long.
+        # The pause is stored first, since listing its effects can fail or take long.
         for each in whom.names:
             set_controls(whom.scope, each, paused=True)
         if not as_json:

@@ -6,10 +6,11 @@ from pydantic import ValidationError
 
 from rightsizer import clock
 from rightsizer.aws.store.controls import Controls, controls_for_job, controls_record
-from rightsizer.aws.store.jobs import summary_record
+from rightsizer.aws.store.jobs import history_of, summary_record
 from rightsizer.config.mistakes import mistakes_in
+from rightsizer.config.model import Config
 from rightsizer.errors import BadInput
-from rightsizer.execution.next_run import next_run
+from rightsizer.execution.next_run import Coming, next_run
 from rightsizer.sizing.policy import Policy, Resources
 from rightsizer.spark.dimensions import DIMENSIONS
 from rightsizer.spark.size import describe
@@ -42,7 +43,7 @@ def _size_options(command: Callable[..., None]) -> Callable[..., None]:
 @target_options
 @json_option
 def command(job: str, clear: bool, target: Target, as_json: bool, **values: object) -> None:
-    """Fix parts of JOB's size from the next decision, whatever its history and bounds say."""
+    """Hold parts of JOB's size at the given values from its next run, whatever its history and bounds say."""
     pins = {key: str(value) for key, value in values.items() if value is not None}
     if not (pins or clear):
         raise click.UsageError("Give a value to pin, such as --heap 8g, or --clear.")
@@ -63,23 +64,41 @@ def command(job: str, clear: bool, target: Target, as_json: bool, **values: obje
         controls, mode = controls_for_job(job), policy_in_force(job, config).mode
         sizes, summary = job_sizes([job], config, clock.now()), summary_record(job).read()
         coming = next_run(job, summary.latest.run, clock.now()) if summary else None
+        risk = _why_it_may_fail(job, config) if controls.pins else []
     if as_json:
-        print_json({"job": job, "pins": controls.pins, "mode": mode, "paused": controls.paused})
+        state = {"mode": mode, "paused": controls.paused, "may_fail": bool(risk)}
+        print_json({"job": job, "pins": controls.pins} | state)
         return
     say(f"{job}: {', '.join(controls.described()) or 'no overrides'}.")
     if controls.pins and (controls.paused or mode != "apply"):
-        state = "is paused" if controls.paused else f"is in {mode} mode"
-        say(f"It {state}, so it runs as written. Pins hold in apply mode, without a pause.")
+        why = "is paused" if controls.paused else f"is in {mode} mode"
+        say(f"It {why}, so it runs as written. Pins hold only in apply mode, while it isn't paused.")
     elif controls.pins and sizes:
         say(f"It asks for {describe(sizes[0].requested)}, and gets {describe((coming or sizes[0]).size)}.")
+    if risk:
+        say("Warning: with these pins it may fail. Pin more memory, or drop the pins with --clear.")
+        for reason in risk:
+            say(f"- {reason}")
+
+
+def _why_it_may_fail(job: str, config: Config) -> list[str]:
+    """The reasons for its pinned size, if that has less memory than its runs show to be safe."""
+    # One run is too few to shrink a job by, but it is enough to show that a pin is too small.
+    policy = policy_in_force(job, config).model_copy(update={"min_runs": 1})
+    advice = Coming.read(job, config, policy).outlook(history_of(job), clock.now()).advice
+    if not advice or "may fail" not in advice.codes:
+        return []
+    return [reason for code, reason in zip(advice.codes, advice.reasons, strict=True) if code != "may fail"]
 
 
 def _check_fit(policy: Policy) -> None:
-    """Pins beat every other limit, and a pod that fits no node waits for ever."""
+    """Pins beat every other limit, so nothing later would stop a pod that fits on no node."""
     pins, pod = policy.pins, policy.largest_pod
     pods = ((pins.heap, pins.overhead), (pins.driver_heap, pins.driver_overhead))
     memory = max(sum(filter(None, parts)) for parts in pods)
     if (pod.memory and memory > pod.memory) or (
         pod.cores and max(pins.cores or 0, pins.cpu or 0) > pod.cores
     ):
-        raise BadInput("These pins are more than the job's largest_pod holds. Pin less, or raise that limit.")
+        raise BadInput(
+            "These pins make a pod larger than the job's largest_pod. Pin less, or raise that limit."
+        )

@@ -20,23 +20,25 @@ FAILURES = (
 )
 
 
-class Failure(NamedTuple):
+class FailureKind(NamedTuple):
     heading: str
     advice: str = ""
     signs: tuple[str, ...] = ()
-    """Parts of AWS's error codes, and of the names of botocore's exceptions."""
+    """An error is of this kind if its AWS code, or its exception's name, contains one of these."""
 
 
-EXPIRED = Failure(
+EXPIRED = FailureKind(
     "Your AWS credentials have expired, or are not valid",
-    "Renew them, with `aws sso login` for example, and try again. Credentials in environment variables "
-    "need a restart of the console, on the same port; this page can stay open.",
+    "Renew them, with `aws sso login` for example, and try again. If they are in environment variables, "
+    "restart the console on the same port. This page can stay open.",
     ("ExpiredToken", "UnrecognizedClient", "InvalidClientTokenId", "Credential", "SSO", "TokenRetrieval"),
 )
 _KNOWN = (
     EXPIRED,
-    Failure("AWS denied this", "Your credentials need the permission that AWS names.", ("AccessDenied",)),
-    Failure(
+    FailureKind(
+        "AWS denied the request", "Your credentials need the permission named here:", ("AccessDenied",)
+    ),
+    FailureKind(
         "AWS is throttling requests",
         "Try again in a moment.",
         ("Throttl", "ProvisionedThroughputExceeded", "RequestLimitExceeded", "SlowDown"),
@@ -44,12 +46,12 @@ _KNOWN = (
 )
 
 
-def explained(error: Exception) -> tuple[Failure, str]:
+def explained(error: Exception) -> tuple[FailureKind, str]:
     """The kind of failure, and its whole message."""
     cause = error.cause or error if isinstance(error, PynamoDBException) else error
     code = error_code(cause) if isinstance(cause, exceptions.ClientError) else type(cause).__name__
     known = (each for each in _KNOWN if any(sign in code for sign in each.signs))
-    failure = next(known, Failure("The stack could not be reached"))
+    failure = next(known, FailureKind("The stack could not be reached"))
     return failure, f"{failure.advice} {cause}".strip()
 
 

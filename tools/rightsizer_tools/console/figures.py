@@ -1,7 +1,7 @@
 """The parts of a plotly.js figure.
 
-Plotly reads tags and links in a figure's text, so figures hold numbers, dates, fixed labels and layer
-names (letters, digits and _), and never a job's text.
+Plotly renders tags and links that it finds in a figure's text. So a figure holds only numbers, dates, fixed
+labels and layer names (letters, digits and _), and never text that comes from a job.
 """
 
 from collections.abc import Iterable, Sequence
@@ -37,7 +37,7 @@ def line(
 
 
 def hovering(texts: Iterable[str]) -> Figure:
-    """A trace's values as the tables word them, in place of Plotly's own rounding."""
+    """Shows these texts under the pointer, so that a value reads as it does in the tables."""
     return {"text": list(texts), "hovertemplate": "%{text}"}
 
 

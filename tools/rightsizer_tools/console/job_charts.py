@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 from itertools import accumulate
 from statistics import median
 from typing import Any, NamedTuple
@@ -32,6 +33,9 @@ from rightsizer_tools.wording import dollars, duration, percent
 _BYTES = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
 _SKYLINE_STEPS = 300
+"""A chart is too narrow to show more."""
+_MOST_MARKERS = 45
+"""With more runs than this, their dots would merge."""
 
 
 class Chart(NamedTuple):
@@ -64,10 +68,17 @@ def _over_time(
     **style: Any,
 ) -> Figure:
     values = [value(run) for run in runs]
-    style = {"mode": "lines+markers" if len(runs) <= 45 else "lines"} | style
+    style = {"mode": "lines+markers" if len(runs) <= _MOST_MARKERS else "lines"} | style
     style |= hovering(map(worded, values)) if worded else {}
     scaled = [None if each is None else each / per for each in values]
     return line(name, [stamp(run.started_at) for run in runs], scaled, colour, **style)
+
+
+def _time_figure(runs: Sequence[Run], traces: list[Figure], **layout: Any) -> Figure | None:
+    """All of a job's charts span the same dates. Around a lone run, Plotly would show milliseconds."""
+    first, last = min(run.started_at for run in runs), max(run.started_at for run in runs)
+    margin = (last - first) / 25 if last - first > timedelta(minutes=1) else timedelta(hours=2)
+    return figure(traces, xaxis={"range": [stamp(first - margin), stamp(last + margin)]}, **layout)
 
 
 def _sizes(runs: Sequence[Run], field: str, per: float = 1) -> list[Figure]:
@@ -77,6 +88,9 @@ def _sizes(runs: Sequence[Run], field: str, per: float = 1) -> list[Figure]:
 
     def advised(run: Run) -> float | None:
         return of(run.decision.size) if run.decision and not run.decision.applied else None
+
+    def control(run: Run) -> float | None:
+        return of(run.size) if run.control else None
 
     differs = any(advised(run) not in (None, of(run.size)) for run in runs)
     return [
@@ -88,14 +102,20 @@ def _sizes(runs: Sequence[Run], field: str, per: float = 1) -> list[Figure]:
             per,
             dash="dot",
             shape="hvh",
-            mode="lines",
+            # One run makes no line. Its ring stays visible behind the dot of the size that it ran on.
+            mode="lines" if len(runs) > 1 else "markers",
+            marker={"symbol": "circle-open", "size": 11},
         ),
         _over_time(runs, "Ran on", lambda run: of(run.size), BLUE, per, shape="hvh"),
+        _over_time(
+            runs, "Control run", control, GREY, per, mode="markers", marker={"symbol": "diamond", "size": 9}
+        ),
         *([_over_time(runs, "Advised", advised, GREEN, per, dash="dash", shape="hvh")] if differs else []),
     ]
 
 
 def _unit(values: Iterable[float | None], units: dict[str, int]) -> tuple[str, int]:
+    """The largest unit in which the largest value is at least 2, with that unit's size."""
     largest = max(filter(None, values), default=0)
     return [unit for unit in units.items() if unit[1] == 1 or 2 * unit[1] <= largest][-1]
 
@@ -105,12 +125,15 @@ def _executors(runs: Sequence[Run]) -> Chart:
         return run.usage.executors if run.usage and run.usage.executors != run.size.executors else None
 
     traces = [*_sizes(runs, "executors"), _over_time(runs, "Most held", held, AMBER, mode="markers")]
-    return Chart("Executors", "", figure(traces), "The job sets no bound, and left no log.")
+    most = max((count for trace in traces for count in trace["y"] if count), default=0)
+    whole_ticks = {"dtick": 1} if most < 6 else {}
+    drawn = _time_figure(runs, traces, yaxis=whole_ticks)
+    return Chart("Executors", "", drawn, "The job sets no upper bound on its executors, and left no log.")
 
 
 def _memory(runs: Sequence[Run]) -> Chart:
     peak = _over_time(runs, "Peak", lambda run: run.usage and run.usage.peak_heap_mib, AMBER, 1024)
-    return Chart("Executor heap", "GiB", figure([*_sizes(runs, "heap_mib", 1024), peak]))
+    return Chart("Executor heap", "GiB", _time_figure(runs, [*_sizes(runs, "heap_mib", 1024), peak]))
 
 
 def _cpu(runs: Sequence[Run]) -> list[Chart]:
@@ -120,8 +143,8 @@ def _cpu(runs: Sequence[Run]) -> list[Chart]:
 
     if not any(wanted(run) or run.size.cpu_millicores != 1000 * run.size.cores for run in runs):
         return []
-    traces = [*_sizes(runs, "cpu_millicores", 1000), _over_time(runs, "Busiest stage", wanted, AMBER)]
-    return [Chart("Executor CPU", "cores", figure(traces))]
+    traces = [*_sizes(runs, "cpu_millicores", 1000), _over_time(runs, "Wanted in the busiest stage", wanted, AMBER)]
+    return [Chart("Executor CPU request", "CPUs", _time_figure(runs, traces))]
 
 
 def _input(runs: Sequence[Run]) -> Chart:
@@ -135,7 +158,7 @@ def _input(runs: Sequence[Run]) -> Chart:
     source = next((each.source for run in reversed(runs) for each in measures(run)), "")
     unit, per = ("rows", 1) if source.endswith("rows") else _unit(map(amount, runs), _BYTES)
     trace = _over_time(runs, "Input", amount, BLUE, per)
-    return Chart("Input", unit, figure([trace], showlegend=False), "No run's input was measured.")
+    return Chart("Input", unit, _time_figure(runs, [trace], showlegend=False), "No run's input was measured.")
 
 
 def _prediction(run: Run) -> Prediction | None:
@@ -168,7 +191,7 @@ def _duration(runs: Sequence[Run]) -> Chart:
             marker={"symbol": "x", "size": 9},
         ),
     ]
-    return Chart("Duration", unit, figure(traces), "No run's duration is known.")
+    return Chart("Duration", unit, _time_figure(runs, traces), "No run's duration is known.")
 
 
 def _accuracy(runs: Sequence[Run]) -> Chart:
@@ -215,7 +238,8 @@ def _cost(runs: Sequence[Run]) -> Chart:
             connectgaps=True,
         ),
     ]
-    return Chart("Cost per run", "", figure(traces, yaxis={"tickprefix": "$"}), "No run's cost is known.")
+    drawn = _time_figure(runs, traces, yaxis={"tickprefix": "$"})
+    return Chart("Cost per run", "", drawn, "No run's cost is known.")
 
 
 def skyline(profile: RunProfile, run: Run) -> Figure | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from werkzeug.exceptions import NotFound
 
 from rightsizer.aws.store.jobs import StoredRun
 from rightsizer.findings.kinds.table import KINDS
@@ -18,15 +19,15 @@ from rightsizer_tools import wording
 from rightsizer_tools.console.findings import fleet_findings, job_findings
 from rightsizer_tools.console.fleet import Job, Source
 from rightsizer_tools.console.job_charts import history_charts, skyline
-from rightsizer_tools.run_text import reasons_of, result_of
+from rightsizer_tools.run_text import net_action, reasons_of, result_of
 from rightsizer_tools.statement import text as statement_text
 
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(files("plotly") / "package_data/plotly.min.js"))
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
-"""Plotly writes empty styles, and fills them through the CSS object model."""
+"""The hash of an empty style. Plotly adds empty styles and fills them by script."""
 _MAP_STYLE_IDS = re.findall(r'getElementById\("([0-9a-f]{64})"\)', PLOTLY.read_text("utf-8"))
-"""Unless these ids are taken, it also adds styles for maps, which the security policy would refuse."""
+"""Plotly adds styles for maps unless elements have these ids. The security policy would refuse them."""
 
 _templates = Environment(
     loader=PackageLoader(__package__),
@@ -46,6 +47,7 @@ _templates.globals |= {
 }
 _templates.filters |= {
     "describe": describe,
+    "net_action": net_action,
     "reasons": reasons_of,
     "on_spot": advice_in_words,
     "result": result_of,
@@ -68,10 +70,10 @@ def security_policy(scripts: str, styles: str) -> str:
 
 
 def job_page(source: Source, job: Job, runs: list[StoredRun], run_id: str = "") -> dict[str, Any]:
-    """The verdict and the skyline are of `run_id`, or else of the newest run that has one."""
-    judged = next((each for each in runs if each.run.id == run_id), job.latest)
-    logged = [each for each in runs if each.has_profile]
-    shown = next((each for each in logged if each.run.id == run_id), logged[-1] if logged else None)
+    """The verdict, findings and skyline are those of `run_id`, or else of the newest run that has them."""
+    chosen = _run_named(run_id, source, job, runs) if run_id else None
+    judged = chosen or job.latest
+    shown = next((each for each in ([chosen] if chosen else runs[::-1]) if each.has_profile), None)
     profile = source.profile(shown) if shown else None
     return {
         "job": job,
@@ -82,3 +84,13 @@ def job_page(source: Source, job: Job, runs: list[StoredRun], run_id: str = "") 
         "findings": job_findings(job, profile),
         "skyline": skyline(profile, shown.run) if profile and shown else None,
     }
+
+
+def _run_named(run_id: str, source: Source, job: Job, listed: list[StoredRun]) -> StoredRun:
+    def among(runs: list[StoredRun]) -> StoredRun | None:
+        return next((each for each in runs if each.run.id == run_id), None)
+
+    # A link may be to a run that is older than those that the page lists.
+    if stored := among(listed) or among(source.runs(job.name)):
+        return stored
+    raise NotFound(f"{job.name} has no recorded run {run_id}.")

@@ -1,14 +1,17 @@
 """Jobs and flows from a stack's table: the deployed one, the local one, or the demo's."""
 
 import dataclasses
+import shlex
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from dateutil.relativedelta import relativedelta
+from msgspec import structs
 
 from rightsizer import clock
+from rightsizer.aws import deployment
 from rightsizer.aws.store.jobs import Outlook, StoredRun, history_of, runs_of
 from rightsizer.aws.store.months import month_of
 from rightsizer.aws.store.profiles import load_profile
@@ -23,6 +26,7 @@ from rightsizer_tools.console.fleet import Job
 from rightsizer_tools.control.outlook import FleetOutlook
 from rightsizer_tools.control.roster import Member, member_of, roster
 from rightsizer_tools.statement.totals import Statement, statement
+from rightsizer_tools.target import DEMO_DATA
 
 _LONGEST_NAME = 1000
 """In bytes. DynamoDB refuses a longer key."""
@@ -65,6 +69,8 @@ class StackSource(ExitStack):
         job = _job(
             member, coming.net(last, now, paused=member.controls.paused), coming.outlook(history, now, last)
         )
+        if self.config.job(name).request:
+            job = dataclasses.replace(job, run_command=self._command("run", name))
         if not (history and job.mode == "shadow" and job.latest and job.latest.observed):
             return job
         advice, pasted = (
@@ -76,7 +82,13 @@ class StackSource(ExitStack):
         return runs_of(job, limit)
 
     def explanation(self, stored: StoredRun) -> Explanation:
-        return explain(stored, clock.now())
+        return structs.replace(explain(stored, clock.now()), undo=self._command("pause", stored.job))
+
+    def _command(self, *words: str) -> str:
+        """A command line that acts on this stack. With no flag it would act on the deployed one."""
+        if not self._saved:
+            return deployment.current().command(*words)
+        return shlex.join(["rightsizer", *words, "--demo" if self._saved == DEMO_DATA else "--local"])
 
     def months(self) -> list[str]:
         return [month_of(clock.now() - relativedelta(months=ago)) for ago in range(12, -1, -1)]
@@ -88,7 +100,7 @@ class StackSource(ExitStack):
         return load_profile(stored.job, stored.run.id)
 
     def disconnect(self) -> None:
-        """A local stack writes its file now."""
+        """This is when a local stack saves its changes to its file."""
         self._version = None
         self.close()
 

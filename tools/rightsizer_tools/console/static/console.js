@@ -226,6 +226,20 @@ function keepLive() {
   }, 30_000);
 }
 
+// A copy button follows the text that it copies. One listener also serves the pages that a report unpacks later.
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("button.copy")) return;
+  const source = target.previousElementSibling;
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    target.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(source);
+    target.textContent = "Press Ctrl+C";
+  }
+  setTimeout(() => (target.textContent = "Copy"), 3000);
+});
+
 document.addEventListener("DOMContentLoaded", () => {
   all(".chart").forEach((chart) => nearby.observe(chart));
   addEventListener("beforeprint", prepareForPrint);
