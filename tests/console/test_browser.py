@@ -31,7 +31,7 @@ def configure(stack, source, **policy):
     """With teams, and this policy for `orders`."""
     settings = json.loads(config().as_json())
     settings["jobs"]["orders"] |= {"team": "sales", "policy": policy}
-    settings["jobs"]["risk.*"] = {"team": "risk"}
+    settings["jobs"]["risk.*"] = {"team": "risk", "policy": {"rerunnable": True}}
     stack.reconfigure(parse_config(settings))
     source.disconnect()  # as it does by itself each minute
 
@@ -44,12 +44,12 @@ def deployed(deployed, stack):
         "risk": daily_logs("heap/join/8192m", "risk.daily", 9),
         "long": daily_logs("executors/funnel-dynamic", "funnel", 32),
         "few": daily_logs("heap/join/8192m", "new", 3),
-        "shell": daily_logs("heap/join/8192m", "Spark shell", 3, peak_heap_bytes=None),
+        "bare": daily_logs("heap/join/8192m", "unmeasured", 3, peak_heap_bytes=None),
     }.items():
         for name, body in logs.items():
             put_object(f"s3://own-logs/{folder}/{name}", body)
-    list(load_logs(load_profiles(["s3://own-logs/risk/"]), None, MIDNIGHT))
     configure(stack, deployed)
+    list(load_logs(load_profiles(["s3://own-logs/risk/"]), None, MIDNIGHT))
     return deployed
 
 
@@ -167,11 +167,11 @@ def test_a_jobs_page_gives_the_verdict_of_explain_on_any_run(page, serve, deploy
 
 
 def test_over_logs_in_s3_a_job_has_the_settings_and_warnings_of_recommend(page, serve, deployed, cli):
-    (advice,) = json.loads(cli("recommend", "s3://own-logs/shell/", "--json").stdout)
-    page.goto(serve(over_logs("s3://own-logs/shell/")))
+    (advice,) = json.loads(cli("recommend", "s3://own-logs/bare/", "--json").stdout)
+    page.goto(serve(over_logs("s3://own-logs/bare/")))
     press(page, page.locator("#jobs a"))
     expect(page.locator(".next li")).to_have_text(advice["reasons"])
-    expect(page.locator(".next li").first).to_contain_text("is a default name")
+    expect(page.locator(".next li").last).to_contain_text("has no memory peaks")
     settings = page.locator(".next pre").text_content().splitlines()
     assert settings == [f"{key}={value}" for key, value in advice["conf"].items()]
     assert "spark.eventLog.logStageExecutorMetrics=true" in settings
@@ -203,6 +203,7 @@ def test_the_csv_has_every_run_and_nobody_sees_machine_figures(page, serve, depl
     drawn(chart)
     assert all(re.fullmatch(r"\$0(\.000\d+)?", tick) for tick in chart.locator(".ytick").all_text_contents())
     assert cells(page.locator(".next"), "Executors")[0] == "any"
+    page.locator(".next details").evaluate("settings => settings.remove()")  # which are for Spark to read
     assert "2147483647" not in page.content()
     assert [run["executors"] for run in downloaded(page)] == [""] * 32
     written = json.loads(cli("report", "s3://own-logs/long/", "-o", tmp_path / "r.html", "--json").stdout)

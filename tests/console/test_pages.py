@@ -60,6 +60,7 @@ def test_a_job_with_a_default_name_keeps_every_runs_findings():
     rows = job_page(source, job, source.runs(job.name))["findings"].rows
     assert len({each.key for each in job.findings}) < len(job.findings)
     assert sorted(row.recurring.cost for row in rows) == sorted(each.cost for each in job.findings)
+    assert "Spark properties" not in get(source, "/job?name=Spark shell").text
 
 
 def test_the_fleet_lists_every_finding_with_its_fix():

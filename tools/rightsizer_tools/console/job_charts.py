@@ -143,7 +143,10 @@ def _cpu(runs: Sequence[Run]) -> list[Chart]:
 
     if not any(wanted(run) or run.size.cpu_millicores != 1000 * run.size.cores for run in runs):
         return []
-    traces = [*_sizes(runs, "cpu_millicores", 1000), _over_time(runs, "Wanted in the busiest stage", wanted, AMBER)]
+    traces = [
+        *_sizes(runs, "cpu_millicores", 1000),
+        _over_time(runs, "Wanted in the busiest stage", wanted, AMBER),
+    ]
     return [Chart("Executor CPU request", "CPUs", _time_figure(runs, traces))]
 
 
