@@ -15,12 +15,15 @@ from msgspec.structs import replace
 
 from benchmarks.faults.world import CLUSTER, ROLE, recorded
 from benchmarks.load.fleet import MIDNIGHT, fire, local_stack
-from rightsizer.aws.store.jobs import Totals, run_record, runs_of, summary_record
+from rightsizer import clock
+from rightsizer.aws.store.jobs import Totals, history_record, run_record, runs_of, summary_record
 from rightsizer.aws.store.months import JobMonth, month_of, month_record, sums_of
 from rightsizer.config.loading import parse_config
 from rightsizer_tools.cli.main import main
 from rightsizer_tools.cli.source_options import open_source
 from rightsizer_tools.console.app import create_app
+from rightsizer_tools.control.outlook import FleetOutlook
+from rightsizer_tools.control.roster import member_of
 from rightsizer_tools.local.calls import Call
 from rightsizer_tools.target import DEFAULT_CONFIG, Target
 
@@ -60,12 +63,18 @@ def growing_fleet(small: int, large: int, months: int, every_view: bool = False)
         for hour in range(4):
             stack.finish(fire(stack, 0, MIDNIGHT + timedelta(hours=hour)))
         (stored,), summary = runs_of("job-0", 1), summary_record("job-0").require()
-        stored = replace(stored, observed=True)
+        stored, history = replace(stored, observed=True), history_record("job-0").require()
         teams = {f"team-{team}.*": {"team": f"team-{team}"} for team in range(_TEAMS)}
         stack.reconfigure(
             parse_config({"virtual_clusters": [CLUSTER], "execution_roles": [ROLE], "jobs": teams})
         )
         names = [f"team-{number % _TEAMS}.job-{number}" for number in range(large)]
+
+        # The copies have another configuration than the original, and views work out stale advice anew.
+        summary_record(names[0]).create(replace(summary, job=names[0], latest=stored))
+        outlook = FleetOutlook(stack.config, clock.now()).outlook(member_of(names[0], stack.config))
+        summary = replace(summary, advised_under=outlook.advised_under)
+        summary_record(names[0]).delete()
 
         def add_run(job: str, months_ago: int) -> None:
             started_at = MIDNIGHT - timedelta(days=30.5 * months_ago - 10 * bool(months_ago))
@@ -98,6 +107,7 @@ def growing_fleet(small: int, large: int, months: int, every_view: bool = False)
             for job in names[first:last]:
                 latest, totals = replace(stored, job=job), Totals().plus(stored.run)
                 summary_record(job).create(replace(summary, job=job, latest=latest, totals=totals))
+                history_record(job).create(history)
                 add_run(job, 0)
             yield measured(last)
         for job in names:
