@@ -66,7 +66,7 @@ def _config() -> Config:
 def _run_night(stack: LocalStack, night: datetime, more: list[str]) -> None:
     stack.timeline.skip((night - stack.timeline.now()).total_seconds())
     due = [name for name, job in fleet.JOBS.items() if night.toordinal() % job.every_days == 0]
-    # Side by side, since every simulated minute costs the stack's timers some work.
+    # The jobs run at the same time, since the stack's timers do some work in every simulated minute.
     for execution in [stack.start({"job": name}) for name in due]:
         stack.finish(execution)
     for name in more:

@@ -24,7 +24,7 @@ def recording_of(night: int) -> Path:
 
 
 def on_pods(run: JobRun, night: int) -> Result:
-    """The night's data is in no request that the stack sees, so nothing announces it."""
+    """The number of orders is added after the stack has planned the run, so the heavy night is a surprise."""
     orders = _HEAVY_ORDERS if night == NIGHTS else _USUAL_ORDERS
     driver = run["jobDriver"]["sparkSubmitJobDriver"] | {"entryPointArguments": [str(orders)]}
     return RealSpark(FOLDER)(run | {"jobDriver": {"sparkSubmitJobDriver": driver}})

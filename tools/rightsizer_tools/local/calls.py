@@ -24,7 +24,7 @@ class Call:
 
 
 Interceptor = Callable[[Call, Callable[[], Any]], Any]
-"""Takes a call and the means to make it. It may refuse it, answer it itself, or watch the reply."""
+"""Takes a call and a function that makes it. It may refuse the call, answer it, or inspect the reply."""
 
 
 def refuse(code: str, message: str = "", operation: str = "") -> NoReturn:

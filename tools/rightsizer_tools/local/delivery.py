@@ -1,4 +1,4 @@
-"""EventBridge, SQS and SNS, standing in: moto holds their resources but delivers nothing to a Lambda."""
+"""Simulates EventBridge, SQS and SNS, since moto holds their resources but delivers nothing to a Lambda."""
 
 import json
 import re

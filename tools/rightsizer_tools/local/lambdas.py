@@ -1,4 +1,4 @@
-"""Lambda, standing in: the real handlers, called in this process."""
+"""Simulates Lambda by calling the real handlers in this process."""
 
 import importlib
 import io

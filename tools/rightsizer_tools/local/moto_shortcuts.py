@@ -1,6 +1,6 @@
 """The commonest DynamoDB and S3 calls, made straight to moto's backends. HTTP would take ten times as long.
 
-The data stays in moto. A call with any other option goes the long way, as most that fail do.
+The data stays in moto. A method returns None for a call that it doesn't handle, which then goes over HTTP.
 """
 
 import io
@@ -54,7 +54,7 @@ class FastStack(LocalStack):
 
         self.enter_context(patch.object(BaseClient, "_make_api_call", make_call))
         super().__enter__()
-        # Only now, since a call over HTTP draws on the random numbers from which resources get their names.
+        # The deployment uses HTTP, whose calls draw on the random numbers that also name resources.
         shortcuts |= {"dynamodb": DynamoDb(), "s3": S3()}
         return self
 

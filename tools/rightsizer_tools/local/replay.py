@@ -1,4 +1,4 @@
-"""Recorded logs in Spark's place, for fast tests and machines without Java. Nothing is run."""
+"""Replays recorded logs instead of running Spark, for tests and machines without Java. Nothing is run."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from rightsizer_tools.local.emr import Result
 
 @dataclass(frozen=True)
 class Replay:
-    """Plays the recording with the most heap that the run has. Only the heap changes what happens."""
+    """Plays the recording with the largest heap that doesn't exceed the run's. Other sizes have no effect."""
 
     folder: Path
     """Holds one job's logs, as `<heap>m.zstd`."""

@@ -1,4 +1,4 @@
-"""The Step Functions API, standing in."""
+"""Simulates the Step Functions API."""
 
 import json
 import re

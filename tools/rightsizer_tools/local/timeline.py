@@ -26,7 +26,7 @@ class Timeline:
         self.after(seconds, repeat)
 
     def skip(self, seconds: float) -> None:
-        """Moves the clock on while nothing happens. Whatever is due is put off as long."""
+        """Moves the clock on while nothing happens. Every pending action is postponed by the same time."""
         gap = timedelta(seconds=seconds)
         self._now, self._due = self._now + gap, [(at + gap, order, action) for at, order, action in self._due]
 

@@ -122,17 +122,17 @@ class Memory(Struct, gc=False):
     other_rss: Number = field(name="ProcessTreeOtherRSSMemory", default=0)
 
 
-class Sample(Fields):
+class MetricsSample(Fields):
     executor_metrics: Memory
 
 
-class StageExecutorMetrics(Sample):
+class StageExecutorMetrics(MetricsSample):
     executor_id: str
 
 
 class MetricsUpdate(Fields):
     executor_id: str
-    executor_metrics_updated: list[Sample] = []
+    executor_metrics_updated: list[MetricsSample] = []
 
 
 class Rdd(Fields):

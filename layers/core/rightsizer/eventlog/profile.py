@@ -59,6 +59,9 @@ class Executor(Struct, kw_only=True):
     spot: bool = False
     """The plugin placed it on a Spot node."""
 
+    def held_until_s(self, end_s: float) -> float:
+        return end_s if self.removed_s is None else min(end_s, self.removed_s)
+
 
 class NetReport(Struct, kw_only=True):
     """What the safety net's plugin said."""

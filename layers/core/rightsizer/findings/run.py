@@ -45,9 +45,7 @@ class PricedRun:
         self.with_executors = cover((start, end) for start, end, _ in held)
 
     def lifetime_of(self, executor: Executor) -> Span:
-        return executor.added_s, min(
-            self.end_s, self.end_s if executor.removed_s is None else executor.removed_s
-        )
+        return executor.added_s, executor.held_until_s(self.end_s)
 
     def span_of(self, stage: Stage) -> Span:
         return stage.submitted_s, end_of(stage, self.profile)

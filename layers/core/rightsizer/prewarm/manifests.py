@@ -47,7 +47,7 @@ def as_yaml(manifests: Iterable[Manifest]) -> str:
 
 
 def waits_in(text: bytes) -> dict[str, Wait]:
-    """Those that earlier manifests were made for. Runs no longer show a wait that placeholders took away."""
+    """The waits that earlier manifests were made for. Once placeholders work, runs no longer show them."""
     try:
         found = [each for each in yaml.safe_load_all(text) if each]
         notes = [each["metadata"]["annotations"][_WAITS] for each in found if each["kind"] == "CronJob"]
@@ -128,7 +128,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Kubernetes' YAML takes more for numbers and booleans than PyYAML does, such as `1e3` and `y`."""
+        """Kubernetes reads strings such as `1e3` and `y` as numbers and booleans, so they need quotes."""
         is_word = re.fullmatch(r"[A-Za-z][\w./-]+", data, re.ASCII)
         return self.represent_scalar("tag:yaml.org,2002:str", data, None if is_word else '"')
 

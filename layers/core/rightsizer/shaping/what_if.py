@@ -115,11 +115,7 @@ def hint(run: RunProfile) -> str | None:
 
 
 def _allocated_s(run: RunProfile) -> float:
-    end_s = run.duration_s or 0
-    return sum(
-        max(0, min(end_s, end_s if executor.removed_s is None else executor.removed_s) - executor.added_s)
-        for executor in run.executors
-    )
+    return sum(max(0, each.held_until_s(run.duration_s or 0) - each.added_s) for each in run.executors)
 
 
 def compare(run: RunProfile, unshaped: ExecutorTimeline, shaped: ExecutorTimeline) -> ShapingResult:

@@ -1,4 +1,4 @@
-"""What each run met on Spot, listed by cluster. A record for each run, so that none waits for another."""
+"""Each run's Spot losses and waits, by cluster. Every run has its own record, so writes never conflict."""
 
 from datetime import UTC
 
