@@ -84,8 +84,8 @@ def command(job: str, clear: bool, target: Target, as_json: bool, **values: obje
 def _why_it_may_fail(job: str, config: Config) -> list[str]:
     """The reasons for its pinned size, if that has less memory than its runs show to be safe."""
     # One run is too few to shrink a job by, but it is enough to show that a pin is too small.
-    policy = policy_in_force(job, config).model_copy(update={"min_runs": 1})
-    advice = Coming.read(job, config, policy).outlook(history_of(job), clock.now()).advice
+    policy, now = policy_in_force(job, config).model_copy(update={"min_runs": 1}), clock.now()
+    advice = Coming.read(job, config, policy, now).outlook(history_of(job), now).advice
     if not advice or "may fail" not in advice.codes:
         return []
     return [reason for code, reason in zip(advice.codes, advice.reasons, strict=True) if code != "may fail"]
