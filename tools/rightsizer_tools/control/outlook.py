@@ -7,7 +7,7 @@ from rightsizer.aws.store.jobs import Outlook
 from rightsizer.aws.store.nets import all_nets, all_platforms
 from rightsizer.config.model import Config
 from rightsizer.execution.next_run import Coming
-from rightsizer.execution.spot import conditions_on
+from rightsizer.execution.spot import cluster_to_watch, conditions_on
 from rightsizer.safety_net.records import JobNet, Net
 from rightsizer_tools.control.roster import Member
 
@@ -31,5 +31,5 @@ class FleetOutlook:
     def _coming(self, member: Member) -> Coming:
         known = self._jobs.get(member.name) or JobNet(job=member.name)
         state = self._platforms.get(known.platform.key) if known.platform else None
-        conditions = self._conditions(known.platform.cluster if known.platform else None)
+        conditions = self._conditions(cluster_to_watch(known, member.policy))
         return Coming(member.policy, self._config.job(member.name).request, known, state, conditions)

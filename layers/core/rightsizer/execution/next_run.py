@@ -19,7 +19,7 @@ from rightsizer.aws.store.policies import policy_given
 from rightsizer.config.logical_date import render, with_dates_unfilled
 from rightsizer.config.model import Config
 from rightsizer.execution.net import relying_on
-from rightsizer.execution.spot import conditions_on, with_spot_advice
+from rightsizer.execution.spot import cluster_to_watch, conditions_on, with_spot_advice
 from rightsizer.money import dollars
 from rightsizer.safety_net.readiness import readiness
 from rightsizer.safety_net.records import JobNet, Net, PlatformState
@@ -73,7 +73,7 @@ class Coming:
     def read(cls, job: str, config: Config, policy: Policy, now: datetime) -> "Coming":
         known = net_record(job).read() or JobNet(job=job)
         platform = platform_record(known.platform.key).read() if known.platform else None
-        conditions = conditions_on(known.platform.cluster if known.platform else None, now)
+        conditions = conditions_on(cluster_to_watch(known, policy), now)
         return cls(policy, config.job(job).request, known, platform, conditions)
 
     def net(self, last: Run | None, now: datetime, *, paused: bool = False) -> Net:

@@ -4,7 +4,7 @@ import logging
 from datetime import datetime
 
 from rightsizer.aws.store.spot import sample_record, samples_of
-from rightsizer.safety_net.records import Net
+from rightsizer.safety_net.records import JobNet, Net
 from rightsizer.safety_net.signs import task_code_signs
 from rightsizer.sizing.decide import decide
 from rightsizer.sizing.policy import Policy
@@ -15,6 +15,11 @@ from rightsizer.spark.stated import Stated
 from rightsizer.spot.conditions import Conditions, Sample, conditions_from
 from rightsizer.spot.decide import place
 from rightsizer.spot.placement import more_attempts, placements, spot_settings
+
+
+def cluster_to_watch(known: JobNet, policy: Policy) -> str | None:
+    """A job with Spot off is advised at the starting rate, which spares each of its runs a query."""
+    return known.platform.cluster if known.platform and policy.spot == "auto" else None
 
 
 def conditions_on(cluster: str | None, now: datetime) -> Conditions:
