@@ -113,16 +113,25 @@ def test_a_rescued_run_stands_out_with_its_cost_unless_no_pods_came():
 
 
 def test_a_pin_below_what_the_runs_need_is_warned_of():
+    def warned(*pin):
+        with on_stack() as source:
+            answers = {
+                made.json("pin", "orders", "--clear", *pin)["may_fail"],
+                "may fail" in made.text("pin", "orders", *pin),
+                "may fail" in notices(source),
+                "may fail" in get(source, "/").text,
+            }
+        (answer,) = answers
+        return answer
+
     with world() as made:
-        made.night(0)
-        assert made.json("pin", "orders", "--heap", "1g")["may_fail"]
+        peak_mib = made.night(0).profile.peak_heap_bytes // 2**20
+        assert warned("--heap", "1g") and warned("--driver-heap", "512m")
+        assert not warned("--heap", "20g", "--driver-heap", "4g")
         made.text("pin", "orders", "--clear")
         made.nights((1, 2))
-        with on_stack() as source:
-            for heap, risky in (("1g", True), ("20g", False)):
-                assert ("may fail" in made.text("pin", "orders", "--heap", heap)) == risky
-                assert ("may fail" in notices(source)) == risky
-                assert ("may fail" in get(source, "/").text) == risky
+        assert warned("--heap", f"{peak_mib + 1}m"), "which leaves no margin"
+        assert not warned("--heap", "20g")
 
 
 @pytest.mark.parametrize(("heap_mib", "risky"), [(5000, True), (1000, False)])

@@ -12,11 +12,13 @@ from rightsizer.config.model import Config
 from rightsizer.errors import BadInput
 from rightsizer.execution.next_run import Coming, next_run
 from rightsizer.sizing.policy import Policy, Resources
+from rightsizer.sizing.records import Run
 from rightsizer.spark.dimensions import DIMENSIONS
 from rightsizer.spark.size import describe
 from rightsizer_tools.cli.control_output import say
 from rightsizer_tools.cli.target_options import target_options
 from rightsizer_tools.control.names import check_job
+from rightsizer_tools.control.risk import why_it_may_fail
 from rightsizer_tools.control.sizes import job_sizes, policy_in_force
 from rightsizer_tools.target import Target
 from rightsizer_tools.terminal import json_option, print_json
@@ -64,7 +66,7 @@ def command(job: str, clear: bool, target: Target, as_json: bool, **values: obje
         controls, mode = controls_for_job(job), policy_in_force(job, config).mode
         sizes, summary = job_sizes([job], config, clock.now()), summary_record(job).read()
         coming = next_run(job, summary.latest.run, clock.now()) if summary else None
-        risk = _why_it_may_fail(job, config) if controls.pins else []
+        risk = _risk(job, summary.latest.run, config) if summary and controls.pins else None
     if as_json:
         state = {"mode": mode, "paused": controls.paused, "may_fail": bool(risk)}
         print_json({"job": job, "pins": controls.pins} | state)
@@ -76,19 +78,13 @@ def command(job: str, clear: bool, target: Target, as_json: bool, **values: obje
     elif controls.pins and sizes:
         say(f"It asks for {describe(sizes[0].requested)}, and gets {describe((coming or sizes[0]).size)}.")
     if risk:
-        say("Warning: with these pins it may fail. Pin more memory, or drop the pins with --clear.")
-        for reason in risk:
-            say(f"- {reason}")
+        say(f"Warning: the job may fail, since {risk}. Pin more memory, or drop the pins with --clear.")
 
 
-def _why_it_may_fail(job: str, config: Config) -> list[str]:
-    """The reasons for its pinned size, if that has less memory than its runs show to be safe."""
-    # One run is too few to shrink a job by, but it is enough to show that a pin is too small.
-    policy, now = policy_in_force(job, config).model_copy(update={"min_runs": 1}), clock.now()
-    advice = Coming.read(job, config, policy, now).outlook(history_of(job), now).advice
-    if not advice or "may fail" not in advice.codes:
-        return []
-    return [reason for code, reason in zip(advice.codes, advice.reasons, strict=True) if code != "may fail"]
+def _risk(job: str, last: Run, config: Config) -> str | None:
+    policy, now = policy_in_force(job, config), clock.now()
+    advice = Coming.read(job, config, policy, now).outlook(history_of(job), now, last).advice
+    return why_it_may_fail(advice, last, policy) if advice else None
 
 
 def _check_fit(policy: Policy) -> None:

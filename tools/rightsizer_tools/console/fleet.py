@@ -19,6 +19,7 @@ from rightsizer.spark.properties import spelled
 from rightsizer.spark.size import describe, size_of, within
 from rightsizer_tools.advice import awaits_runs, saving_on
 from rightsizer_tools.console.job_charts import requested_size
+from rightsizer_tools.control.risk import why_it_may_fail
 from rightsizer_tools.run_text import cost_after_help
 from rightsizer_tools.statement.totals import Statement
 from rightsizer_tools.wording import dollars, duration
@@ -98,11 +99,10 @@ class Job:
     @cached_property
     def failure_warning(self) -> str | None:
         """Set where a pause, a pin or a bound denies the next run memory that the job has needed."""
-        if not (self.advice and self.requested):
+        if not (self.advice and self.requested and self.latest):
             return None
-        if self.mode == "apply" and "may fail" in self.advice.codes:
-            cause = "pins leave" if "pin" in self.advice.codes else "limits leave"
-            return f"The next run may fail: its {cause} it less memory than its runs show to be safe."
+        if self.mode == "apply" and (why := why_it_may_fail(self.advice, self.latest.run, self.policy)):
+            return f"The next run may fail: {why}."
         if self.mode in ("paused", "off") and _has_more_memory(self.advice.size, self.requested):
             return (
                 f"The next run may fail: sizing is {self.mode}, so it gets only the memory that it asks for. "
