@@ -72,8 +72,8 @@ def test_the_drivers_output_arrives_where_emr_puts_it(fields, suffix):
     assert list(files.values()) == [b"err", b"out"]
 
 
-@pytest.mark.parametrize(("mode", "second"), [("apply", "driver_container_oom"), ("shadow", "unknown")])
-def test_after_an_unexplained_failure_the_submitters_log_is_kept(mode, second):
+@pytest.mark.parametrize(("mode", "cause"), [("apply", "driver_container_oom"), ("shadow", "unknown")])
+def test_the_submitters_log_is_kept_where_only_it_can_explain_a_failure(mode, cause):
     status = b"container name: spark-kubernetes-driver\nexit code: 137\ntermination reason: OOMKilled\n"
 
     def engine(run):
@@ -83,7 +83,7 @@ def test_after_an_unexplained_failure_the_submitters_log_is_kept(mode, second):
         for _ in range(2):
             stack.run({"job": "orders"})
             stack.timeline.advance(3600)
-        assert [each.run.failure for each in runs_of("orders", 2)] == ["unknown", second]
+        assert [each.run.failure for each in runs_of("orders", 2)] == [cause, cause]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_after_an_unexplained_failure_the_submitters_log_is_kept(mode, second):
         ("--jars s3://code/../../outside.jar", "leads out of its bucket"),
     ],
 )
-def test_a_run_that_cannot_be_had_here_fails_with_the_reason(parameters, words):
+def test_a_run_that_cannot_be_had_here_fails_with_the_reason(parameters, words, capsys):
     with local_stack(RealSpark(), request=request(more=parameters)) as stack:
         upload("s3://code/orders.py", b"")
-        assert words in stack.run({"job": "orders"}).error.message
+        assert stack.run({"job": "orders"}).error and words in capsys.readouterr().err

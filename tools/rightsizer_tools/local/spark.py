@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
+import click
+
 from rightsizer.aws.emr.runs import JobRun
 from rightsizer.errors import BadInput
 from rightsizer.spark.job_request import driver_of, is_python, properties_of
@@ -67,6 +69,8 @@ class RealSpark:
                 arguments = self._arguments(run, settings, SparkFiles(self.base, home, folder))
                 manifest = _driver_pod(run, settings, arguments)
             except BadInput as error:
+                # The stack passes on none of EMR's text, and this is our own.
+                click.echo(f"{run['name']} can't run on this machine: {error}", err=True)
                 return Result(False, 0, details=str(error))
             kubelet = Kubelet(api, Image(home, folder), self.cluster, folder / "pods")
             kubelet.run(manifest, self._supervise)

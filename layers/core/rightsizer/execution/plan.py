@@ -107,7 +107,8 @@ def sized_request(
     folder = hashlib.sha256(token.encode()).hexdigest()[:24]
     logs = f"{stack.logs_uri(request['executionRoleArn'])}/{folder}"
     submitted = with_direct_log_if_proven(submitted, logs)
-    unexplained = any(run.failure == "unknown" for run in history)
+    # Only the submitter's log shows that a driver's pod was killed.
+    unexplained = any(run.failure in ("unknown", "driver_container_oom") for run in history)
     submitted = with_logs(submitted, logs, same_pods=policy.mode != "apply", pod_status=unexplained)
     shaped = False
     if policy.shaping and policy.mode == "apply" and context.regular and not decision.control:

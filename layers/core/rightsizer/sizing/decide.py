@@ -1,6 +1,6 @@
 """The one function that sizes a run. Sizing has four steps, and this is the last:
 
-1. Parse (`spark/size.py`, `spark/stated.py`): the request becomes a `Request`, with its size.
+1. Parse (`aws/emr/parsing.py`, `baseline.py`): the request and its templates become a `Request`.
 2. Assess (`assess.py`): each finished run is told who was to blame, and which size later runs should keep.
 3. Estimate (`estimate.py`): what the remembered runs showed becomes what today's run needs.
 4. Choose: the rules in `limits/` each set a least or a most for some of the size. A strategy picks the best
