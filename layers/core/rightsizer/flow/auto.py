@@ -59,7 +59,11 @@ class Auto(Struct):
             else f"Until it has a day of readings on weekdays, it follows {rule.describe(control.own)}."
         )
         outlook = f"Demand of {reading.demand:,.1f} units {source} {forecast:,.1f}"
-        proposed = Proposal(needed, f"{why} {outlook}, which gives {needed}.")
+        outgrown = (
+            f"outgrows that, and at {1 / rule.margin:.0%} utilisation " if 0 < rule.fixed < needed else ""
+        )
+        result = "fits" if needed == rule.fixed else f"{outgrown}needs {needed}"
+        proposed = Proposal(needed, f"{why} {outlook}, which {result}.")
         if needed < units:
             rows = history.rows_in(quota.hold_s)
             lately = max(self.forecasts[-rows:], default=0)
