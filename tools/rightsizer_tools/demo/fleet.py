@@ -22,7 +22,7 @@ _PODS_S = 45
 
 
 @dataclass(frozen=True)
-class Step:
+class MadeUpStep:
     name: str
     tasks: int
     task_s: float
@@ -42,23 +42,26 @@ class MadeUpJob:
     heap_gib: int
     need_mib: int
     """The heap that an executor needs on a usual night."""
-    steps: tuple[Step, ...]
+    steps: tuple[MadeUpStep, ...]
     mode: str = "apply"
 
 
-_SCAN, _WRITE = Step("parquet at read.py:12", 640, 40, 0.45), Step("save at write.py:31", 64, 150, 0.4)
+_SCAN, _WRITE = (
+    MadeUpStep("parquet at read.py:12", 640, 40, 0.45),
+    MadeUpStep("save at write.py:31", 64, 150, 0.4),
+)
 JOBS = {
     "simulated.orders": MadeUpJob(
-        "sales", 1, 60, 32, 4200, (_SCAN, Step("join at orders.py:48", 200, 90, 0.7), _WRITE)
+        "sales", 1, 60, 32, 4200, (_SCAN, MadeUpStep("join at orders.py:48", 200, 90, 0.7), _WRITE)
     ),
     "simulated.basket-pairs": MadeUpJob(
-        "sales", 3, 40, 24, 6000, (_SCAN, Step("count at pairs.py:77", 200, 60, 0.7, skew=25))
+        "sales", 3, 40, 24, 6000, (_SCAN, MadeUpStep("count at pairs.py:77", 200, 60, 0.7, skew=25))
     ),
     "simulated.ledger-export": MadeUpJob(
-        "finance", 2, 30, 16, 2500, (_SCAN, Step("csv at export.py:19", 1, 1500, 0.5))
+        "finance", 2, 30, 16, 2500, (_SCAN, MadeUpStep("csv at export.py:19", 1, 1500, 0.5))
     ),
     "simulated.forecast": MadeUpJob(
-        "finance", 7, 50, 24, 3000, (_SCAN, Step("collect at fit.py:64", 100, 120, 0.95, after_s=900))
+        "finance", 7, 50, 24, 3000, (_SCAN, MadeUpStep("collect at fit.py:64", 100, 120, 0.95, after_s=900))
     ),
     "simulated.click-rollup": MadeUpJob("web", 3, 80, 32, 3500, (_SCAN, _WRITE), mode="shadow"),
 }
@@ -131,7 +134,7 @@ def _profile(job: MadeUpJob, run: JobRun, chance: random.Random) -> RunProfile:
     )
 
 
-def _stage(number: int, step: Step, volume: float, slowdown: float, submitted_s: float) -> Stage:
+def _stage(number: int, step: MadeUpStep, volume: float, slowdown: float, submitted_s: float) -> Stage:
     ms, each = 1000 * step.task_s * volume * slowdown, int(step.task_s * volume * 3 * MIB)
     shares = step.tasks - 1 + step.skew
     longest = SlowTask(ms=int(ms * step.skew), executor="0", read_bytes=int(each * step.skew))
