@@ -40,7 +40,7 @@ GUARDS = {
     "turns": Guard("execution.net._take_turn", lambda *_: True, "turns"),
     "notices": Guard("execution.notify._headline", lambda _: None, "told"),
     "bounds": Guard("sizing.limits.bounds.bounds", lambda _: [], "bounds"),
-    "ration": Guard(
-        "flow.quotas.ResizeQuota.permit", lambda _, wish, *__, **___: wish, "ration", needs_flow=True
+    "quota": Guard(
+        "flow.quotas.ResizeQuota.permit", lambda _, proposed, *__, **___: proposed, "quota", needs_flow=True
     ),
 }

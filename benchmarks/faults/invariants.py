@@ -198,4 +198,4 @@ def of_flow(stack: LocalStack, clicks: ClickStream) -> Broken:
     # A call that is sent twice is refused for being under way, which spends nothing.
     for refusal in limits.refusals:
         if not refusal.endswith(("is not ACTIVE", "is being updated")):
-            yield "ration", refusal
+            yield "quota", refusal
