@@ -24,7 +24,7 @@ or `0.1`. Memory is written as Spark writes it (`512m`, `4g`).
 `{{{{ date-1d }}}}` and `{{{{ date-2h:%Y/%m/%d/%H }}}}` shift and format it. A request with no `name` gets \
 the job's.
 - Limits: {loading.MAX_JOBS:,} jobs, {patterns.MAX_PATTERNS} patterns and {files.MAX_FILES} files over each \
-other. A file holds up to {yaml_text.MAX_BYTES // 10**6} MB, {yaml_text.MAX_VALUES:,} values and \
+other. A file holds up to {yaml_text.MAX_BYTES // 10**6} MB, {yaml_text.MAX_VALUES:,} keys and values and \
 {yaml_text.MAX_DEPTH} levels of nesting.
 """
 
