@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from rightsizer_tools.logs import load_profiles
 from rightsizer_tools.wording import dollars
+from tests.sizing.pretend import Job, asking
 from tests.stack.rig import MIDNIGHT, RECORDED
 
 JOIN, FUNNEL = "heap/join/8192m", "executors/funnel/6"
@@ -76,10 +77,22 @@ def test_jobs_are_ranked_by_money_and_the_end_adds_them_up(cli, bring):
         "2 of 3 jobs",
     ]
     conclusions += ["No monthly figure for b-once", "Under five weeks of logs for c-often and 1 other job"]
-    assert all(each in end for each in (*conclusions, "only a deployment", "would cost about $"))
+    assert all(each in end for each in (*conclusions, "CPU requests only a deployment", "would cost about $"))
     cli("report", logs, "-o", report := logs / "report.html")
     opening = report.read_text().partition("<h1>Fleet</h1>")[0]
     assert all(each in opening for each in conclusions)
+
+
+def test_a_job_that_gives_up_cores_saves_what_they_cost(cli, tmp_path):
+    job = Job(properties=asking(executor_instances=1, executor_cores=32), scan_tasks=4, narrow_tasks=4)
+    for day in range(4):
+        job.date += job.step
+        (tmp_path / f"{day}.json").write_bytes(msgspec.json.encode(job.profile(job.properties)))
+    [advice] = json.loads(cli("recommend", tmp_path, "--json").stdout)
+    last_step = json.loads(cli("backtest", tmp_path, "--json").stdout)[0]["steps"][-1]
+    assert advice["size"]["cores"] == 16
+    assert advice["monthly_saving"] == pytest.approx(30 * last_step["estimated_saving"])
+    assert advice["monthly_saving_by_lever"]["executors"] > 0.4 * advice["monthly_cost"]
 
 
 def test_runs_that_share_a_default_name_get_no_advice(cli, bring):

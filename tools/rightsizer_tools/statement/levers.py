@@ -19,13 +19,14 @@ class Lever:
     """Of `Size`. A lever with none is one that only a deployment can measure."""
 
 
-SPOT = Lever("spot", "Spot through the stack, if On-Demand today")
+SPOT = Lever("spot", "Not in the total: Spot, if On-Demand today")
 """It needs a deployment, so its estimate is shown beside the advice's saving and is no part of it."""
 LEVERS = (
-    Lever("executors", "Executors", ("executors", "cores")),
+    Lever("executors", "Executors", ("executors", "cores", "cpu_millicores")),
     Lever("executor_memory", "Executor memory", ("heap_mib", "overhead_mib")),
     Lever("driver_memory", "Driver memory", ("driver_heap_mib", "driver_overhead_mib")),
     Lever("safety_net", "Deeper cuts under the safety net"),
+    Lever("cpu", "Smaller CPU requests"),
     Lever("shaping", "Handing back idle executors during a run"),
     SPOT,
 )
