@@ -142,6 +142,27 @@ def test_what_could_be_misread_is_refused(tmp_path, change, message):
         read(write(tmp_path / "cur.csv", [uplift(RUN, 1) | change]))
 
 
+@pytest.mark.parametrize("name", ["cur.csv", "cur.parquet"])
+@pytest.mark.parametrize("column", ["split_line_item_split_cost", "split_line_item_unused_cost"])
+def test_a_missing_column_is_named_in_a_bill_without_discounts(tmp_path, name, column):
+    without = [column, *(each for each in pod(RUN, 1) if "_net_" in each)]
+    with pytest.raises(BadInput, match=f"no column {column}"):
+        read(write(tmp_path / name, [uplift(RUN, 1), pod(RUN, 1)], without=without))
+
+
+def test_a_file_of_another_month_is_refused(tmp_path):
+    with pytest.raises(BadInput, match=r"no rows for 2027-03\. It has 2027-02"):
+        read(write(tmp_path / "cur.csv", [uplift("earlier", 1, day="2027-02-10")]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_sheet_saved_in_another_encoding_is_told_how_to_save_it(tmp_path, encoding):
+    path = write(tmp_path / "cur.csv", [uplift(RUN, 1) | {"note": "café"}])
+    path.write_bytes(path.read_bytes().decode().encode(encoding))
+    with pytest.raises(BadInput, match="CSV UTF-8"):
+        read(path)
+
+
 def test_a_cut_file_is_refused(tmp_path):
     for name in ("cur.csv.gz", "cur.parquet"):
         path = write(tmp_path / name, [uplift(RUN, number) for number in range(5000)])

@@ -27,6 +27,10 @@ _NEEDED = (
 _TAGS = ("resource_tags", "tags")
 _LABEL_VALUE = r"""emr.containers.amazonaws.com\\?.job.id["']?\s*[:=]\s*["']?([\w-]+)"""
 """It fits either column's spelling of the label, in Parquet's map or in the JSON text of a CSV file."""
+_NOT_CSV = (
+    "It must be UTF-8 text with the same columns on every line. Use the file as AWS delivered it, or save "
+    'the sheet as "CSV UTF-8".'
+)
 _DUCKDB = {
     # Each thread holds a row group of Parquet, or a buffer of CSV. Two keep the process well under 1 GB.
     "threads": "2",
@@ -53,6 +57,8 @@ class Charges:
     unmatched_rows: Counter[Unmatched] = field(default_factory=Counter)
     files: int = 0
     """Those that weren't empty."""
+    months: set[str] = field(default_factory=set)
+    """Those in which it has a row of pods or of uplift."""
     absent: set[str] = field(default_factory=set)
     """Columns without which pods' rows can't be had, or can't be matched."""
 
@@ -74,9 +80,14 @@ def charges_in(files: Iterable[File], runs: Collection[str], month: str) -> Char
                     _add_file(charges, database, path, file.path, month)
             except (duckdb.Error, zipfile.BadZipFile) as error:
                 cause = str(error).partition("\n")[0].partition("Error: ")[2] or str(error)
-                raise BadInput(f"{file.path} can't be read as a CUR 2.0 export: {cause[:300]}") from None
+                if cause.startswith(("CSV Error", "Error when sniffing")):
+                    cause = f"{cause.rstrip('.')}. {_NOT_CSV}"
+                raise BadInput(f"{file.path} can't be read as a CUR 2.0 export: {cause[:600]}") from None
     if not charges.files:
         raise BadInput("The bill is empty. Check that the export was delivered, and copied whole.")
+    if charges.months and month not in charges.months and not charges.matched:
+        has = ", ".join(sorted(charges.months))
+        raise BadInput(f"The bill has no rows for {month}. It has {has}. Choose the month with --month.")
     return charges
 
 
@@ -116,12 +127,13 @@ def _add_file(
     if columns.isdisjoint(_TAGS):
         charges.absent.add(_TAGS[0])
     rows.create_view("bill")
-    found = database.execute(_query(columns), {"month": month, "label": _LABEL_VALUE}).fetchall()
-    for run, reason, part, resource, dollars, count in found:
+    found = database.execute(_query(columns), {"label": _LABEL_VALUE}).fetchall()
+    for run, reason, part, resource, dollars, count, billed_in in found:
+        charges.months.add(billed_in)
         if run:
             charge = Charge(run, part, resource)
             charges.matched[charge] = charges.matched.get(charge, 0) + dollars
-        else:
+        elif billed_in == month:
             charges.unmatched[reason] = charges.unmatched.get(reason, 0) + dollars
             charges.unmatched_rows[reason] += count
 
@@ -143,7 +155,7 @@ def _query(columns: set[str]) -> str:
     def number(column: str) -> str:
         """Only a row that needs an absent column is stopped by it."""
         if column not in columns:
-            return f"error('it has no column {column}, which some of its rows need')"
+            return f"error('it has no column {column}, which some of its rows need')::DOUBLE"
         return f"""CASE WHEN isfinite(TRY_CAST({column} AS DOUBLE)) THEN TRY_CAST({column} AS DOUBLE)
             WHEN coalesce(trim({column}::VARCHAR), '') = '' THEN 0
             ELSE error('{column} holds "' || {column} || '". Write amounts as AWS does, such as 1234.56')
@@ -211,8 +223,7 @@ def _query(columns: set[str]) -> str:
                 WHEN regexp_matches(arn, '-(driver|exec-\\d+)/[^/]*$') THEN 'unlabelled_spark_pod'
                 ELSE 'other_pod'
             END,
-            part, resource, sum(dollars), count(*)
+            part, resource, sum(dollars), count(*), month
         FROM charged LEFT JOIN runs ON runs.id = nullif(run, '')
-        WHERE runs.id IS NOT NULL OR month = $month
         GROUP BY ALL
     """
