@@ -6,6 +6,8 @@ from rightsizer.savings.schedule import is_control_run, with_control_turn
 from rightsizer.sizing.policy import Policy
 from rightsizer.spark.job_request import properties_of
 from rightsizer.spark.size import size_of
+from rightsizer.spot.conditions import Conditions
+from rightsizer.spot.decide import place
 from tests.sizing.pretend import Job
 from tests.team.rig import document
 
@@ -25,8 +27,8 @@ def test_one_run_in_each_25_gets_the_request_and_the_job_then_goes_on_as_before(
         runs.append(job.run(context={"sized_runs": context.sized_runs, "control_turn": context.control_turn}))
     counted = runs[4:]
     assert [sum(run.control for run in counted[first : first + 25]) for first in (0, 25, 50)] == [1, 1, 1]
-    for place in (place for place, run in enumerate(runs[10:-1], 10) if run.control):
-        before, control, after = runs[place - 1 : place + 2]
+    for index in (index for index, run in enumerate(runs[10:-1], 10) if run.control):
+        before, control, after = runs[index - 1 : index + 2]
         assert (control.size, control.sized, control.saving) == (size_of(job.request), False, 0)
         assert before.size == after.size != control.size
 
@@ -59,6 +61,28 @@ def test_no_control_run_goes_past_a_pin_a_bound_or_a_budget(policy, context, con
     usual, in_turn = job.decide(**context), job.decide(**context, **TURN)
     assert in_turn.control == control
     assert in_turn.size == (size_of(job.request) if control else usual.size)
+
+
+def test_a_control_run_gets_the_request_s_cpu_and_nodes():
+    job = Job(policy=Policy(spot="auto"))
+    for _ in range(8):
+        scan, narrow = job.profile(job.properties | job.decide().conf).stages
+        job.run(pod_cpu=[(scan.completed_s, 0, 0), (narrow.completed_s, 0.3 * 16 * 400, 0)])
+    usual, control = (
+        place(
+            job.decide(**turn),
+            job.request,
+            job.history,
+            job.policy,
+            job.context(**turn),
+            Conditions(),
+            job.date,
+        )
+        for turn in ({}, TURN)
+    )
+    assert usual.spot_share and usual.size.cpu_millicores < 1000 * usual.size.cores
+    assert (control.control, control.spot_share, control.applied) == (True, 0, False)
+    assert control.size == size_of(job.request)
 
 
 def test_no_control_run_goes_below_growth():

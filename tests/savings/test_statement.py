@@ -10,8 +10,11 @@ from rightsizer.savings.itemised import itemise
 from rightsizer.savings.measurement import comparison_of
 from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.summary import summarise
+from rightsizer.spark.dimensions import CPU_REQUEST
 from rightsizer.spark.prices import UPLIFT_GIB_HOUR, UPLIFT_VCPU_HOUR, Prices
+from rightsizer.spark.size import size_of
 from rightsizer.spark.stated import Stated
+from rightsizer.spot.outcome import with_placement
 from tests.savings.bills import node, pod, uplift, write, write_manifest
 from tests.sizing.pretend import Job
 from tests.stack.rig import MIDNIGHT, request
@@ -60,6 +63,42 @@ def test_quantities_priced_again_give_what_those_prices_would_have_given(prices,
     assert (items.cost, items.baseline_cost) == pytest.approx((then.cost, then.cost + then.saving))
     again = items.at(Prices(**prices))
     assert (again.cost, again.baseline_cost) == pytest.approx((now.cost, now.cost + now.saving), rel=1e-3)
+
+
+def on_spot(prices, sized=True, cpu=None, lost=False):
+    """A run whose executors were placed on Spot, and its log."""
+    job, policy = Job(), Policy(prices=prices)
+    job.runs(5)
+    decision = replace(job.decide(), spot_share=1)
+    if not sized:
+        decision = replace(decision, size=size_of(job.request), conf={})
+    if cpu:
+        size, conf = replace(decision.size, cpu_millicores=cpu), decision.conf | {CPU_REQUEST: f"{cpu}m"}
+        decision = replace(decision, size=size, conf=conf)
+    log = job.profile(job.properties | decision.conf)
+    executors = [replace(each, spot=True) for each in log.executors]
+    if lost:
+        at = log.duration_s - 30
+        later = [replace(each, id=f"new-{each.id}", added_s=at, spot=False) for each in executors]
+        executors = [*(replace(each, removed_s=at, loss="executor_lost") for each in executors), *later]
+    log = replace(log, executors=executors, started_at=MIDNIGHT)
+    run = summarise(log, policy, job.history, request=job.request, decision=decision)
+    return with_placement(run, log, job.history, policy), log
+
+
+@pytest.mark.parametrize("shape", [{}, {"sized": False}, {"cpu": 2500}, {"lost": True}])
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [({}, {"spot_discount": 0.2}), ({}, DEARER), ({}, {"executor": DEARER}), ({"executor": DEARER}, {})],
+)
+def test_a_run_on_spot_priced_again_gives_what_those_prices_would_have_given(shape, then, now):
+    run, log = on_spot(then, **shape)
+    items = itemise(run, log, Policy(prices=then))
+    for prices, expected in ((then, run), (now, on_spot(now, **shape)[0])):
+        again = items.at(Prices(**prices))
+        found = (again.cost, again.baseline_cost - again.cost, again.uncounted_spot_gain)
+        wanted = (expected.cost, expected.saving, expected.spot.uncounted)
+        assert found == pytest.approx(wanted, abs=0.002 * again.baseline_cost)
 
 
 def test_quantities_are_the_pods_cores_and_memory_over_their_time():
@@ -146,3 +185,19 @@ def test_an_export_without_pods_is_compared_on_the_uplift_alone(stack, cli, tmp_
     assert not found["matching_prices"]
     printed = cli("statement", "--bill", path).stdout
     assert all(text in printed for text in ("no column split_line_item_split_cost", "no row for 1 run"))
+    assert "after discounts: $0.25 of uplift." in printed
+
+
+def test_spot_s_gain_is_shown_apart_and_counted_once_the_request_s_nodes_have_a_price(deploy, cli, tmp_path):
+    """The job keeps its size, so Spot is all that it saves by."""
+    set_policy(stack := deploy())
+    run, log = on_spot(Prices(), sized=False)
+    save_run(StoredRun(job="orders", run=run, itemised=itemise(run, log, Policy())), 400)
+    found = stated(cli)
+    assert (found["saving"], found["uncounted_spot_gain"]) == (0, pytest.approx(run.spot.saving))
+    assert "which Spot saved" in cli("statement").stdout
+    bill = write(tmp_path / "cur.csv", [uplift(run.id, 0.1), pod(run.id, 0.3), pod(run.id, 0.1, "GB")])
+    assert stated(cli, "--bill", bill)["matching_prices"]["spot_discount"] == 0.55
+    set_policy(stack, prices={"executor": {"vcpu_hour": Prices().vcpu_hour}})
+    again = stated(cli, "--reprice")
+    assert (again["saving"], again["uncounted_spot_gain"]) == (pytest.approx(run.spot.saving), 0)

@@ -123,6 +123,8 @@ class Bill:
             emr = uplift * sum(getattr(held, f"uplift_{resource}_s") for held in used.values())
             billed = 3600 * sum(run.billed(resource) for run in runs)
             prices[f"{resource}_hour"] = float(f"{max(0, uplift + (billed - emr) / full_price_s):.4g}")
+        if any(map(is_spot, used)):  # The others match only beside it.
+            prices["spot_discount"] = self.prices.spot_discount
         return prices
 
     def unmatched(self) -> list[dict[str, Any]]:
@@ -145,12 +147,17 @@ class Bill:
 
     def sentences(self) -> Iterator[str]:
         found = self.figures(self.statement.all)
-        yield (
-            f"AWS billed {dollars(found['billed'])} for {found['billed_runs']:,} of the month's "
-            f"{count(self.statement.total.runs, 'run')}, after discounts: "
-            f"{dollars(found['billed_compute'])} of compute and {dollars(found['billed_uplift'])} of uplift. "
-            "Nodes' own rows are not added, since pods' rows hold their share, idle room included."
-        )
+        # A part with no rows is unknown, and must not read as $0.
+        parts = sorted({part for run in self.runs_of(self.statement.all) for part in run.parts})
+        if parts:
+            amounts = " and ".join(f"{dollars(found[f'billed_{part}'])} of {part}" for part in parts)
+            yield (
+                f"The bill's rows for {found['billed_runs']:,} of the month's "
+                f"{count(self.statement.total.runs, 'run')} come to {dollars(found['billed'])}, after "
+                f"discounts: {amounts}."
+            )
+        if "compute" in parts:
+            yield "Nodes' own rows are not added, since pods' rows hold their share, idle room included."
         if (over := found["billed_over_estimate"]) is not None:
             side = "below" if over < 0 else "above"
             yield f"That is {percent(abs(over))} {side} the estimate for those rows."

@@ -47,6 +47,11 @@ def sentences(statement: Statement) -> Iterator[str]:
         f"own requests. The estimated saving is {dollars(total.saving)} "
         f"({_share(total.saving, total.baseline_cost)}), net of failed attempts, rescues and control runs."
     )
+    if gain := statement.all.itemised.uncounted_spot_gain:
+        yield (
+            f"If those requests run On-Demand, they would have cost {dollars(gain)} more, which Spot saved. "
+            "To count it, set prices.executor to what their nodes cost, deploy, and add --reprice."
+        )
     control_runs = count(statement.control_runs, "control run")
     explained = f"A control run is the one in {BLOCK_RUNS} of a sized job that gets its own request."
     if measured := statement.measured:

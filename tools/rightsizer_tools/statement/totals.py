@@ -80,6 +80,7 @@ class Statement(Struct, frozen=True, kw_only=True):
             "measured_saving": self.measured and self.measured.saving,
             "measured_low": self.measured and self.measured.low,
             "measured_high": self.measured and self.measured.high,
+            "uncounted_spot_gain": self.all.itemised.uncounted_spot_gain,
             "stack_cost": self.stack_cost,
             "stack_items": self.stack_items,
             "saving_after_stack": self.total.saving - self.stack_cost,
@@ -155,7 +156,8 @@ def _repriced(job: JobMonth, prices: Prices) -> JobMonth:
         saving=job.sums.saving + (new.baseline_cost - new.cost) - (old.baseline_cost - old.cost),
     )
     sums = replace(sums, shadow_saving=sums.shadow_saving * sums.cost / job.sums.cost)
-    comparison = job.comparison.scaled(new.baseline_cost / (old.baseline_cost or 1))
+    was, becomes = (each.baseline_cost + each.uncounted_spot_gain for each in (old, new))
+    comparison = job.comparison.scaled(becomes / (was or 1))
     return JobMonth(job.job, sums, new, comparison, [prices.model_dump()])
 
 
