@@ -49,6 +49,7 @@ def the_meter_counts_python_workers(version):
     measured_s = int(finished.log.reported("cpu")[-1]["cpuSeconds"])
     logged_s = sum(each["Task Metrics"]["Executor CPU Time"] for each in finished.log.of("TaskEnd")) / 1e9
     figures = {"workers_s": tasks * _TASK_S, "meter_s": measured_s, "task_metrics_s": logged_s}
+    assert finished.profile.complete and finished.profile.pod_cpu[-1][1] == measured_s
     assert logged_s < tasks * _TASK_S < measured_s, figures
     return figures
 
@@ -81,17 +82,17 @@ def _vcpu_seconds(finished: Run) -> float:
 
 
 def a_jvm_job_that_turns_cpu_bound_gets_its_cpu_back(version):
-    return _turning(version, ["computes", 60])
+    return _turning(version, ["computes", 40])
 
 
 def a_python_job_that_turns_cpu_bound_gets_its_cpu_back(version):
-    return _turning(version, ["python_jobs.py", "computes", 60])
+    return _turning(version, ["python_jobs.py", "computes", 40])
 
 
 def _turning(version, job):
     requested = run(version, job, _AS_REQUESTED, cluster=_FULL_NODES)
     cut = run(version, job, _AS_REQUESTED | _CUT, cluster=_FULL_NODES)
-    assert cut.printed("RESULT") == requested.printed("RESULT") == ["1770"]
+    assert cut.printed("RESULT") == requested.printed("RESULT") == ["780"]
     assert cut.log.reports == ["ready", "handed_over starved"]
     assert [pod.cpu for pod in cut.pods] == [1, _SLOTS]
     assert set(cut.log.task_endings) == {"Success"}
@@ -104,8 +105,8 @@ def _turning(version, job):
 def a_starved_run_works_on_when_no_new_pod_comes(version):
     full = Cluster(holds_cpu=True, capacity_mib=2000)
     settings = _AS_REQUESTED | _CUT | {"spark.rightsizer.net.giveUpSeconds": 5}
-    finished = run(version, ["computes", 30], settings, cluster=full)
-    assert finished.printed("RESULT") == ["435"]
+    finished = run(version, ["computes", 40], settings, cluster=full)
+    assert finished.printed("RESULT") == ["780"]
     assert finished.log.reports == ["ready", "handed_over starved", "gave_up no_room"]
     assert [pod.cpu for pod in finished.pods if pod.started_s] == [1]
 

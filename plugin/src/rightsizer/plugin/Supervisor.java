@@ -45,6 +45,7 @@ final class Supervisor {
   private final Set<String> running = new HashSet<>();
   /** When each running stage that reads a shuffle began. */
   private final Map<Integer, Long> shuffleReaders = new HashMap<>();
+  private final Map<String, Long> firstBusyAt = new HashMap<>();
   private boolean ready;
   private boolean mayRestore;
   /** The first sign that tasks must not repeat, or null. */
@@ -238,10 +239,15 @@ final class Supervisor {
     }
   }
 
-  /** Idle executors are left out, since they would hide that the others hold up a narrow stage. */
+  /**
+   * Idle executors are left out, since they would hide that the others hold up a narrow stage. So is each
+   * executor's first window of work, in which any job is hungry: it loads classes and starts Python workers.
+   */
   private boolean isStarved() {
+    long now = now();
     Set<String> busy = new HashSet<>(running);
-    busy.removeIf(executor -> !internals.isBusy(executor));
+    busy.removeIf(executor -> !internals.isBusy(executor)
+        || now - firstBusyAt.computeIfAbsent(executor, first -> now) < 2 * settings.cpuWindowMillis);
     return 100 * cpuUse.waitingThreads(busy)
         > settings.restoreAboveCpuWait * spark.conf().getInt("spark.executor.cores", 1);
   }
