@@ -8,7 +8,7 @@ from benchmarks.sizing.fleet.jobs import fleet
 from benchmarks.spot.fleet import FIXED, Fleet, Score
 from benchmarks.spot.pool import RATES, Pool
 
-TUNING_SEEDS, HELD_OUT_SEED = (0, 1, 2), 3
+TUNING_SEEDS, HELD_OUT_SEED = (0, 3), 4
 
 
 def line(name: str, score: Score) -> str:

@@ -21,6 +21,8 @@ from rightsizer.spot.placement import PENDING_S, on_spot
 SHARES = [tenths / 10 for tenths in range(1, 11)]
 USUAL_POD_START_S, SLOW_POD_START_S = 180, 300
 """For a replacement, which needs a new node and its image."""
+OFTEN, UNFORESEEN_GROWTH = 0.05, 2
+"""Where more runs than this are hit, a heavy night soon is too. A deadline must hold on twice the input."""
 MOMENTS = np.linspace(0, 1, 11)
 """The parts of a run in which a loss is replayed."""
 
@@ -54,7 +56,8 @@ def options(
     # After a loss or a wait the run leaves Spot, so it meets one of them at most.
     waits, done = conditions.chance_of_no_room, (MOMENTS[1:] + MOMENTS[:-1]) / 2
     losses = (1 - waits) * -np.diff(np.exp(-MOMENTS * seconds / 3600 / conditions.hours_between_losses))
-    growth = max(1, evidence.growth(heaviest))
+    chance = float(waits + losses.sum())
+    growth = max(1, evidence.growth(heaviest)) * (UNFORESEEN_GROWTH if chance > OFTEN else 1)
     longest_s = DEADLINE_MARGIN * float(model.slow_seconds(heaviest, model.sizes(size), growth)[0])
 
     def option(share: float) -> Option:
@@ -72,8 +75,8 @@ def options(
             slack = (policy.deadline - heaviest.startup_s - longest_idle_s) / worst_s - 1
         else:
             slack = (1 + policy.max_slowdown) * baseline_s / (seconds + repeated_s + idle_s) - 1
-        expected, chance = cost - part * gain * time_on_spot + extra, waits + losses.sum()
-        return Option(share, float(expected), float(slack), float(chance), longest_idle_s + redo_s)
+        expected = cost - part * gain * time_on_spot + extra
+        return Option(share, float(expected), float(slack), chance, longest_idle_s + redo_s)
 
     shares = {on_spot(share, executors): share for share in reversed(SHARES)}
     return [Option(0, cost, 0), *(option(share) for count, share in shares.items() if count)]

@@ -18,7 +18,7 @@ _WHY_NOT = {
     "own_no_net": f"{_NO_WAY_BACK} the safety net isn't ready.",
     "min_runs": f"{_STAYS} it has fewer than {{need}} successful runs to judge by.",
     "no_gain": f"{_STAYS} that would save too little at its prices, and {_RATE}.",
-    "deadline": f"{_STAYS} losing its Spot executors late in its heaviest run would break its deadline.",
+    "deadline": f"{_STAYS} losing its Spot executors late in a heavy run would break its deadline.",
     "max_slowdown": f"{_STAYS} it would be slower than max_slowdown allows, {_RATE}.",
     "no_net": f"{_STAYS} the way back needs the safety net, which isn't ready.",
     "no_repeat": f"{_STAYS} a lost node runs tasks twice. If that does no harm, set repeatable_tasks: true.",
