@@ -1,5 +1,7 @@
+import shlex
+
 import click
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from rightsizer import clock
 from rightsizer.aws.store.jobs import StoredRun, fleet, history_of, run_record, runs_of, summary_record
@@ -28,6 +30,9 @@ def command(job: str, run_id: str | None, target: Target, as_json: bool) -> None
     with target.connected() as config:
         stored = _run(job, run_id, config)
         explanation = explain(stored, clock.now())
+        if target.demo or target.local:
+            flag = "--demo" if target.demo else "--local"
+            explanation = replace(explanation, undo=shlex.join(["rightsizer", "pause", job, flag]))
         findings, new = findings_for(stored, config.policy_for(job)) or Findings(), new_findings(job)
     if as_json:
         found = [asdict(each) | {"new": each.key in new} for each in findings.found]

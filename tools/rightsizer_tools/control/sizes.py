@@ -53,6 +53,8 @@ def _size(job: str, config: Config, now: datetime, proven: bool) -> JobSize | No
     succeeded = [asked, *(run.size for run in evidence.same_request if run.succeeded_unaided)]
     if proven and (decision.probe or not any(within(size, other) for other in succeeded)):
         size = evidence.last_good if not within(evidence.last_good, asked) else asked
+    if request.stated.gang and size.executors < asked.executors:
+        size = asked  # the gang's own count is not among the properties, and its placeholders would stay
     conf = conf_for(size, request, asked) if size != asked else {}
     return JobSize(
         job=job,

@@ -53,7 +53,8 @@ def run_demo(story: Engine, days: int) -> Demo:
         for night in nights[-NIGHTS:]:
             _run_night(stack, night, [SESSIONS, SALES] if night == nights[-NIGHTS] else [SALES])
         jobs = {job: runs_of(job, 20) for job in (SALES, SESSIONS)}
-        return Demo(jobs, explain(jobs[SALES][-1], clock.now()))
+        heavy_night = explain(jobs[SALES][-1], clock.now())
+        return Demo(jobs, msgspec.structs.replace(heavy_night, undo=f"{heavy_night.undo} --demo"))
 
 
 def _config() -> Config:

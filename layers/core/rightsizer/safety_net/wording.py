@@ -78,8 +78,9 @@ def _rescue(profile: RunProfile, rescue: NetReport) -> Iterator[str]:
     if rescue.fact("cause") == "gc_thrash":
         why = "an executor spent most of its time in garbage collection"
     did = "rescued it" if rescue.what == "rescued" else "gave it more memory than its request"
-    yield f"The safety net {did} after {rescue.time_s:,.0f} s, because {why}."
     large = [each for each in profile.executors if each.enlarged and each.added_s >= rescue.time_s]
+    did = did if large else "asked for larger pods"
+    yield f"The safety net {did} after {rescue.time_s:,.0f} s, because {why}."
     if not large:
         yield "No larger executor arrived."
         return

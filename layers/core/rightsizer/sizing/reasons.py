@@ -42,7 +42,7 @@ SENTENCES = {
     "backfill": "A backfill tries no size below {size}, which succeeded.",
     "probe in flight": "Another run is trying a new size, so this one gets at least {size}, which succeeded.",
     # What its runs needed
-    "peak heap": f"The heap {_SEEN}. It keeps {{margin}}× that, or all of the request if that is less.",
+    "peak heap": f"The heap {_SEEN}. It needs {{margin}}× that, or all of the request if that is less.",
     "peak heap.outside": f"Memory beside the heap {_SEEN}.",
     "peak heap.unified": "Joins, sorts and stored data took {mib:,} MiB, and can use only part of the heap.",
     "no metrics": "No run shows its peak memory, so memory does not shrink. Switch Spark's executor metrics "
@@ -157,7 +157,8 @@ def what_went_wrong(run: Run) -> str:
     """As in "the run <what went wrong>"."""
     lacked = [f"{CAUSES[cause].symptom} ({cause})" for cause in shortages(run)[:1]]
     if lacked or run.rescued:
-        return " and ".join([*lacked, "was rescued"] if run.rescued else lacked)
+        helped = "was rescued" if run.larger_pods_came else "got none of the larger pods that it needed"
+        return " and ".join([*lacked, helped] if run.rescued else lacked)
     if run.outcome != "succeeded":
         return f"failed ({run.failure})" if run.failure else "was cancelled or timed out"
     if run.control:
