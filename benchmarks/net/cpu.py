@@ -13,9 +13,10 @@ from rightsizer_tools.local.kubernetes.kubelet import Cluster
 _FULL_NODES = Cluster(holds_cpu=True)
 _SLOTS = 2
 _TASK_S = 1
+_WINDOW_S = 10
 _AS_REQUESTED = REQUEST | ONE | {"spark.executor.cores": _SLOTS}
 _CUT = {"spark.kubernetes.executor.request.cores": "1"} | net(
-    cpuMillicores=1000 * _SLOTS, cpuWindowSeconds=10
+    cpuMillicores=1000 * _SLOTS, cpuWindowSeconds=_WINDOW_S
 )
 
 
@@ -82,21 +83,26 @@ def _vcpu_seconds(finished: Run) -> float:
 
 
 def a_jvm_job_that_turns_cpu_bound_gets_its_cpu_back(version):
-    return _turning(version, ["computes", 40])
+    return _turning(version, ["computes", 60])
 
 
 def a_python_job_that_turns_cpu_bound_gets_its_cpu_back(version):
-    return _turning(version, ["python_jobs.py", "computes", 40])
+    return _turning(version, ["python_jobs.py", "computes", 60])
 
 
 def _turning(version, job):
-    requested = run(version, job, _AS_REQUESTED, cluster=_FULL_NODES)
-    cut = run(version, job, _AS_REQUESTED | _CUT, cluster=_FULL_NODES)
-    assert cut.printed("RESULT") == requested.printed("RESULT") == ["780"]
+    """A pod takes one window to come, which is 30 s by default. Where pods come at once, the bound fails.
+
+    The plugin watches for two windows, so a run at half speed is late by one window and half a pod's start.
+    """
+    slow_to_come = Cluster(holds_cpu=True, start_delay_s=_WINDOW_S)
+    requested = run(version, job, _AS_REQUESTED, cluster=slow_to_come)
+    cut = run(version, job, _AS_REQUESTED | _CUT, cluster=slow_to_come)
+    assert cut.printed("RESULT") == requested.printed("RESULT") == ["1770"]
     assert cut.log.reports == ["ready", "handed_over starved"]
     assert [pod.cpu for pod in cut.pods] == [1, _SLOTS]
     assert set(cut.log.task_endings) == {"Success"}
-    allowed_s = requested.log.seconds + 2 * cut.pod_start_s + _TASK_S
+    allowed_s = requested.log.seconds + 2 * (_WINDOW_S + cut.pod_start_s) + _TASK_S
     figures = {"request_s": requested.log.seconds, "cut_s": cut.log.seconds, "allowed_s": allowed_s}
     assert cut.log.seconds <= allowed_s, figures
     return figures
