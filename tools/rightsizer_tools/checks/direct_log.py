@@ -10,13 +10,13 @@ from rightsizer.aws.emr.log_settings import with_logs
 from rightsizer.aws.emr.run_logs import read_run_logs
 from rightsizer.aws.store.jobs import run_record
 from rightsizer.spark.job_request import JobRequest
-from rightsizer_tools.checks.finding import Finding
+from rightsizer_tools.checks.finding import CheckResult
 from rightsizer_tools.checks.tiny_run import RECORD_AWAITED, Wait, run_to_end
 
 CHECK = "smoke: direct log"
 
 
-def direct_log_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:
+def direct_log_findings(request: JobRequest, wait: Wait) -> Iterator[CheckResult]:
     prefix = f"{deployment.current().logs_uri(request['executionRoleArn'])}/{uuid.uuid4().hex}"
     request = with_logs(with_direct_log(request, prefix), prefix)
     request["configurationOverrides"]["monitoringConfiguration"]["persistentAppUI"] = "DISABLED"
@@ -27,7 +27,7 @@ def direct_log_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:
     proof_record(request).revise(lambda _: proven)
     claim = "with persistentAppUI: DISABLED, the driver writes its event log to the stack's bucket."
     if proven:
-        yield Finding(CHECK, "ok", claim)
+        yield CheckResult(CHECK, "ok", claim)
     else:  # No job is harmed, and most have the persistent UI.
         fix = f"Such jobs are not sized. See run {run['id']}, or set spark.eventLog.dir in them yourself."
-        yield Finding(CHECK, "warning", f"Not so: {claim}", fix)
+        yield CheckResult(CHECK, "warning", f"Not so: {claim}", fix)

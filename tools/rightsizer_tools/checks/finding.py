@@ -11,26 +11,26 @@ from rightsizer.aws.clients import error_code
 Status = Literal["ok", "warning", "failed", "unchecked"]
 
 
-class Finding(Struct, frozen=True):
+class CheckResult(Struct, frozen=True):
     check: str
     status: Status
     detail: str
     fix: str = ""
 
 
-def verdict(check: str, holds: object, claim: str, fix: str) -> Finding:
-    return Finding(check, "ok", claim) if holds else Finding(check, "failed", f"Not so: {claim}", fix)
+def verdict(check: str, holds: object, claim: str, fix: str) -> CheckResult:
+    return CheckResult(check, "ok", claim) if holds else CheckResult(check, "failed", f"Not so: {claim}", fix)
 
 
-def attempted(check: str, findings: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
+def attempted(check: str, findings: Callable[[], Iterable[CheckResult]]) -> Iterator[CheckResult]:
     """One check that AWS refuses must not hide the others."""
     try:
         yield from findings()
     except ClientError as error:
         if error_code(error).startswith(("AccessDenied", "AuthorizationError")):
-            yield Finding(check, "unchecked", f"You may not call {error.operation_name}.")
+            yield CheckResult(check, "unchecked", f"You may not call {error.operation_name}.")
         else:
-            yield Finding(check, "failed", str(error), "Check that it exists in this account and region.")
+            yield CheckResult(check, "failed", str(error), "Check that it exists in this account and region.")
 
 
 def some(names: Iterable[str]) -> str:

@@ -11,11 +11,11 @@ from rightsizer.aws.emr import runs
 from rightsizer.aws.step_functions import describe_execution
 from rightsizer.spark.job_request import JobRequest, properties_of
 from rightsizer.spark.properties import INSTANCES
-from rightsizer_tools.checks.finding import Finding, verdict
+from rightsizer_tools.checks.finding import CheckResult, verdict
 from rightsizer_tools.checks.tiny_run import LONGEST_RUN, Wait
 
 
-def job_template_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:
+def job_template_findings(request: JobRequest, wait: Wait) -> Iterator[CheckResult]:
     """The stack starts it with no role in the request, so that IAM has to take the template's."""
     job, cluster, since = runs.job_of(request), request["virtualClusterId"], clock.now()
     name, emr = f"{job}-{uuid.uuid4().hex[:12]}", client("emr-containers")

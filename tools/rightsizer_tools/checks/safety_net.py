@@ -20,13 +20,13 @@ from rightsizer.safety_net.faults import may_run_again
 from rightsizer.safety_net.wording import why_off
 from rightsizer.spark.job_request import JobRequest, with_properties
 from rightsizer.spark.plugin import JAR, JARS
-from rightsizer_tools.checks.finding import Finding, verdict
+from rightsizer_tools.checks.finding import CheckResult, verdict
 from rightsizer_tools.checks.tiny_run import RECORD_AWAITED, Wait, run_to_end
 
 _RESCUE = "smoke: rescue"
 
 
-def role_findings(role: str) -> Iterator[Finding]:
+def role_findings(role: str) -> Iterator[CheckResult]:
     name, (bucket, key) = role.rpartition("/")[2], split(jar_uri())
     statements = json.loads(client("s3").get_bucket_policy(Bucket=bucket)["Policy"])["Statement"]
     if not (
@@ -36,7 +36,7 @@ def role_findings(role: str) -> Iterator[Finding]:
             f"The policy of {bucket} doesn't both let {name} read the plugin and keep it from writing there."
         )
         fix = "If the role was made anew, deploy once without it in execution_roles, and once with it."
-        yield Finding("plugin", "failed", detail, fix)
+        yield CheckResult("plugin", "failed", detail, fix)
         return
     jar = f"arn:{role.split(':')[1]}:s3:::{bucket}/{key}"
     (result,) = client("iam").simulate_principal_policy(
@@ -56,36 +56,40 @@ def role_findings(role: str) -> Iterator[Finding]:
     }
     if obstacle := next((words for words, holds in obstacles.items() if holds), None):
         fix = f"Allow it s3:GetObject and s3:ListBucket on {bucket}, or set safety_net: false for its jobs."
-        yield Finding(
+        yield CheckResult(
             "plugin", "failed", f"{name} can't load the safety net's plugin, because of {obstacle}.", fix
         )
     else:
-        yield Finding("plugin", "ok", f"{name} may read the safety net's plugin, and may not write it.")
+        yield CheckResult("plugin", "ok", f"{name} may read the safety net's plugin, and may not write it.")
 
 
-def platform_findings(now: datetime) -> Iterator[Finding]:
+def platform_findings(now: datetime) -> Iterator[CheckResult]:
     for platform in all_platforms():
         if platform.is_off(now):
             detail = f"The safety net is switched off until {platform.off_until:%F} on {platform.described}."
             fix = f"See the driver's stderr of run {platform.broke_run}, whose error names the plugin."
-            yield Finding("plugin", "warning", detail, fix)
+            yield CheckResult("plugin", "warning", detail, fix)
 
 
-def rescue_findings(place: JobRequest, wait: Wait) -> Iterator[Finding]:
+def rescue_findings(place: JobRequest, wait: Wait) -> Iterator[CheckResult]:
     run = run_drill(_RESCUE, place, wait, {})
-    yield run if isinstance(run, Finding) else _rescue_verdict(run)
+    yield run if isinstance(run, CheckResult) else _rescue_verdict(run)
 
 
-def run_drill(check: str, place: JobRequest, wait: Wait, settings: dict[str, str]) -> runs.JobRun | Finding:
+def run_drill(
+    check: str, place: JobRequest, wait: Wait, settings: dict[str, str]
+) -> runs.JobRun | CheckResult:
     """Only the stack may publish the jar and the job, so it makes the request."""
     function = f"{deployment.current().config.name}-advise"
     reply = json.load(
         client("lambda").invoke(FunctionName=function, Payload=json.dumps({"drill": place}))["Payload"]
     )
     if reply.get("errorType") == "BadInput":
-        return Finding(check, "unchecked", f"Jobs here get no safety net: {reply['errorMessage']}.")
+        return CheckResult(check, "unchecked", f"Jobs here get no safety net: {reply['errorMessage']}.")
     if "errorType" in reply:
-        return Finding(check, "failed", f"{function} fails: {reply['errorType']}.", "See the function's log.")
+        return CheckResult(
+            check, "failed", f"{function} fails: {reply['errorType']}.", "See the function's log."
+        )
     run = run_to_end(with_properties(reply, settings), wait)
     # Waiting for its record lets the smoke test clear that away too.
     job = runs.job_of(run)
@@ -93,7 +97,7 @@ def run_drill(check: str, place: JobRequest, wait: Wait, settings: dict[str, str
     return runs.describe(run["virtualClusterId"], run["id"])
 
 
-def refused_jar_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:
+def refused_jar_findings(request: JobRequest, wait: Wait) -> Iterator[CheckResult]:
     """The jar is in the private bucket, which no job may read, and where there is no such file."""
     stack, check = deployment.current(), "smoke: refused jar"
     logs = f"{stack.logs_uri(request['executionRoleArn'])}/{uuid.uuid4().hex}"
@@ -102,7 +106,7 @@ def refused_jar_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:
     wait(run_record(job, run["id"]).read, RECORD_AWAITED)
     profile = read_run_logs(run).profile
     if run["state"] != "FAILED" or profile:
-        yield Finding(check, "unchecked", f"Run {run['id']} was not stopped by a jar that doesn't exist.")
+        yield CheckResult(check, "unchecked", f"Run {run['id']} was not stopped by a jar that doesn't exist.")
         return
     yield verdict(
         check,
@@ -112,7 +116,7 @@ def refused_jar_findings(request: JobRequest, wait: Wait) -> Iterator[Finding]:
     )
 
 
-def _rescue_verdict(run: runs.JobRun) -> Finding:
+def _rescue_verdict(run: runs.JobRun) -> CheckResult:
     profile, claim = read_run_logs(run).profile, "a run that runs out of heap is rescued on a larger pod."
     fault, off = fault_of(run, profile, runs.job_of(run)), profile and profile.reported("off")
     if fault:
@@ -122,7 +126,7 @@ def _rescue_verdict(run: runs.JobRun) -> Finding:
             else "The role could not download from the stack's agent bucket"
         )
     elif not profile:
-        return Finding(
+        return CheckResult(
             _RESCUE, "unchecked", f"Run {run['id']} left no event log, which alone shows a rescue."
         )
     elif off:

@@ -22,7 +22,7 @@ from rightsizer.eventlog.layout import output_of
 from rightsizer.eventlog.reader import read_profiles
 from rightsizer.spark.job_request import JobRequest, properties_of, release_of
 from rightsizer_tools.checks.direct_log import direct_log_findings
-from rightsizer_tools.checks.finding import Finding, attempted, verdict
+from rightsizer_tools.checks.finding import CheckResult, attempted, verdict
 from rightsizer_tools.checks.job_template import job_template_findings
 from rightsizer_tools.checks.safety_net import refused_jar_findings, rescue_findings
 from rightsizer_tools.checks.spot import placement_findings
@@ -66,7 +66,7 @@ class SmokeTest:
     release: str
     sleep: Callable[[float], None]
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[CheckResult]:
         if controls_for_job(JOB).paused:
             raise WorkFailed("The stack is paused, and would add no logging settings. Resume it first.")
         name, machine = f"{JOB}-{uuid.uuid4().hex[:12]}", deployment.current().state_machine
@@ -98,7 +98,7 @@ class SmokeTest:
             forget(JOB, deployment.current().config.keep_runs_days)
             summary_record(JOB).delete()
 
-    def _advised_run(self) -> Iterator[Finding]:
+    def _advised_run(self) -> Iterator[CheckResult]:
         """As the Airflow operator starts one."""
         request = tiny_request(self.cluster, self.role, self.release, JOB)
         advice = Client(deployment.current().config.name).advise(request)
@@ -117,7 +117,7 @@ class SmokeTest:
         )
         yield self._token_reuse(advice, run)
 
-    def _token_reuse(self, advice: Advice, run: runs.JobRun) -> Finding:
+    def _token_reuse(self, advice: Advice, run: runs.JobRun) -> CheckResult:
         self._wait(lambda: clock.now() > run["createdAt"] + _TOKEN_TRUSTED, _TOKEN_TRUSTED)
         again = client("emr-containers").start_job_run(**advice.request)
         if again["id"] != run["id"]:
@@ -129,7 +129,7 @@ class SmokeTest:
             "A launch that is retried could run a job twice. Don't start jobs through the stack.",
         )
 
-    def _launched_run(self, execution: str, name: str) -> Iterator[Finding]:
+    def _launched_run(self, execution: str, name: str) -> Iterator[CheckResult]:
         self._wait(lambda: describe_execution(execution)["status"] != "RUNNING", LONGEST_RUN)
         ended = describe_execution(execution)
         since = clock.now() - 4 * LONGEST_RUN
@@ -148,7 +148,7 @@ class SmokeTest:
             if run["state"] == "COMPLETED":
                 yield from attempted("smoke: logs", lambda: self._logs(run))
 
-    def _logs(self, run: runs.JobRun) -> Iterator[Finding]:
+    def _logs(self, run: runs.JobRun) -> Iterator[CheckResult]:
         stored = run_record(JOB, run["id"]).read()
         events, containers = event_log_dir(run), container_log_dir(run)
         profiles = read_profiles(files_under(f"{events}/")) if events else []
@@ -223,7 +223,7 @@ class SmokeTest:
         return True
 
 
-def _replies(run: runs.JobRun, listed: runs.JobRun) -> Iterator[Finding]:
+def _replies(run: runs.JobRun, listed: runs.JobRun) -> Iterator[CheckResult]:
     for call, reply, otherwise in (
         ("DescribeJobRun", run, "Runs can't be tied to their decisions. Stay in shadow mode."),
         ("ListJobRuns", listed, "A launch that crashes could lose its run. Start jobs from your scheduler."),

@@ -8,7 +8,7 @@ from rightsizer.config.model import Config
 from rightsizer.spark.job_request import JobRequest
 from rightsizer.spark.nodes import Nodes
 from rightsizer.spot.placement import PENDING_S, Placements, on_demand_nodes, spot_nodes, spot_settings
-from rightsizer_tools.checks.finding import Finding, verdict
+from rightsizer_tools.checks.finding import CheckResult, verdict
 from rightsizer_tools.checks.safety_net import run_drill
 from rightsizer_tools.checks.tiny_run import Wait
 
@@ -16,19 +16,19 @@ MOST_PLACEMENTS = 6
 """Each takes a run of a few minutes."""
 
 
-def placement_findings(place: JobRequest, wait: Wait) -> Iterator[Finding]:
+def placement_findings(place: JobRequest, wait: Wait) -> Iterator[CheckResult]:
     """The plugin treats any placement alike, so On-Demand nodes are tried in the same way as Spot."""
     wanted = _placements(deployment.current().config)
     for index, (key, nodes) in enumerate(wanted):
         check, labels = f"smoke: {key}", ", ".join(map("=".join, nodes.selector.items()))
         if index >= MOST_PLACEMENTS:
-            yield Finding(check, "unchecked", f"{labels}: only {MOST_PLACEMENTS} placements are tried.")
+            yield CheckResult(check, "unchecked", f"{labels}: only {MOST_PLACEMENTS} placements are tried.")
             continue
         run = run_drill(check, place, wait, spot_settings(Placements(spot=nodes), 1, 1))
-        if isinstance(run, Finding):
+        if isinstance(run, CheckResult):
             yield run
         elif not ((profile := read_run_logs(run).profile) and profile.reported("ready")):
-            yield Finding(
+            yield CheckResult(
                 check, "unchecked", f"The plugin, which places pods, didn't report in run {run['id']}."
             )
         else:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from rightsizer.aws.store.jobs import JobSummary
 from rightsizer.sizing.limits.request import missing_parameters
-from rightsizer_tools.checks.finding import Finding, some
+from rightsizer_tools.checks.finding import CheckResult, some
 
 
-def template_findings(summaries: Iterable[JobSummary]) -> Iterator[Finding]:
+def template_findings(summaries: Iterable[JobSummary]) -> Iterator[CheckResult]:
     unread, fixed = defaultdict(list), defaultdict(list)
     for summary in summaries:
         request = summary.latest.run.request
@@ -24,6 +24,6 @@ def template_findings(summaries: Iterable[JobSummary]) -> Iterator[Finding]:
             else "Move it to S3, and add it to pod_templates."
         )
         detail = f"Nothing is cut from {some(jobs)}, since the stack can't read the pod template {uri}."
-        yield Finding("pod template", "warning", detail, fix)
+        yield CheckResult("pod template", "warning", detail, fix)
     for fix, jobs in fixed.items():
-        yield Finding("job template", "warning", f"Not all of the size can be set for {some(jobs)}.", fix)
+        yield CheckResult("job template", "warning", f"Not all of the size can be set for {some(jobs)}.", fix)

@@ -9,7 +9,7 @@ from rightsizer.config.mistakes import did_you_mean
 from rightsizer.config.model import Config
 from rightsizer.errors import BadInput, WorkFailed
 from rightsizer_tools.checks.account import account_findings
-from rightsizer_tools.checks.finding import Finding, some
+from rightsizer_tools.checks.finding import CheckResult, some
 from rightsizer_tools.checks.smoke import SmokeTest
 from rightsizer_tools.checks.stack import stack_findings
 from rightsizer_tools.cli.control_output import say
@@ -52,15 +52,17 @@ def command(
         raise WorkFailed(f"{failed} of {len(findings)} checks failed.")
 
 
-def _deployment(target: Target, config: Config) -> Iterator[Finding]:
+def _deployment(target: Target, config: Config) -> Iterator[CheckResult]:
     if not target.demo and target.config_path.exists():
         written = load_config(target.config_path)
         changed = [key for key, value in written if value != getattr(config, key)]
         if changed and "name" not in changed:
             detail = f"{target.config_path} differs from what is deployed, in {some(changed)}."
-            yield Finding("configuration", "warning", detail, "Run `cdk deploy`.")
+            yield CheckResult("configuration", "warning", detail, "Run `cdk deploy`.")
     if target.local or target.demo:
-        yield Finding("account", "unchecked", "The local stack has no real clusters, roles or subscribers.")
+        yield CheckResult(
+            "account", "unchecked", "The local stack has no real clusters, roles or subscribers."
+        )
     else:
         yield from account_findings(config)
     yield from stack_findings(config, clock.now())

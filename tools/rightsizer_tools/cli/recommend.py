@@ -24,7 +24,7 @@ _JOBS_RANKED = 20
 """The closing table then fits a screen with the conclusion. `--json` and `report` have every job."""
 
 
-class Advice(Struct, frozen=True, kw_only=True):
+class Recommendation(Struct, frozen=True, kw_only=True):
     job: str
     action: str
     conf: dict[str, str]
@@ -71,8 +71,8 @@ def command(logs: tuple[str, ...], input_bytes: int | None, as_json: bool, **opt
         out.print("To get advice from fewer runs, add --min-runs 1.")
 
 
-def _advice(job: JobProjection) -> Advice:
-    return Advice(
+def _advice(job: JobProjection) -> Recommendation:
+    return Recommendation(
         job=job.job,
         action=job.advice.action,
         conf=job.advice.conf,
@@ -122,7 +122,7 @@ def _bullet(text: str, indent: str) -> None:
     click.echo(textwrap.fill(printable(text), out.width, initial_indent=first, subsequent_indent=later))
 
 
-def show(advice: Advice) -> None:
+def show(advice: Recommendation) -> None:
     out.print(printable(f"{advice.job}: {advice.action} ({count(advice.runs, 'run')})"), style="bold")
     moves = advice.last_size.driver_overhead_mib != advice.size.driver_overhead_mib
     for label, size in (("last", advice.last_size), ("next", advice.size)):

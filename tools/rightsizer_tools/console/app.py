@@ -14,7 +14,7 @@ from rightsizer.errors import BadInput
 from rightsizer.flow.settings import Flow
 from rightsizer_tools.console.builder import address_of, builder_page, flows_in, overrides_of
 from rightsizer_tools.console.failures import EXPIRED, FAILURES, explained, forget_credentials
-from rightsizer_tools.console.fleet import Job, Source
+from rightsizer_tools.console.fleet import FleetJob, Source
 from rightsizer_tools.console.guard import guard
 from rightsizer_tools.console.monitor import HOURS, EntryCache, monitor_page
 from rightsizer_tools.console.pages import PLOTLY, STATIC, job_page, render
@@ -155,7 +155,7 @@ class _Console:
                 forget_credentials()
         return render("error", heading=failure.heading, message=message, source=""), 502
 
-    def _named_job(self) -> Job:
+    def _named_job(self) -> FleetJob:
         return self._source.job(request.args.get("name", "")) or abort(404, "No job has that name.")
 
     def _statement(self) -> Statement:

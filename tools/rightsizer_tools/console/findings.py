@@ -6,7 +6,7 @@ from rightsizer.eventlog.profile import RunProfile
 from rightsizer.execution.findings import findings_in
 from rightsizer.findings.ledger import Recurring
 from rightsizer.findings.records import Finding, Findings
-from rightsizer_tools.console.fleet import Job
+from rightsizer_tools.console.fleet import FleetJob
 
 
 class FindingRow(NamedTuple):
@@ -21,7 +21,7 @@ class JobFindings(NamedTuple):
     not_checked: list[str]
 
 
-def job_findings(job: Job, profile: RunProfile | None) -> JobFindings:
+def job_findings(job: FleetJob, profile: RunProfile | None) -> JobFindings:
     """The findings of the run that is shown, and then those of the job's other recent runs."""
     shown = (findings_in(profile, job.policy) if profile else None) or Findings()
     rows, others = [], list(job.findings)
@@ -35,7 +35,7 @@ def job_findings(job: Job, profile: RunProfile | None) -> JobFindings:
     return JobFindings(rows + [FindingRow(each, None, each) for each in others], shown.not_checked())
 
 
-def fleet_findings(jobs: list[Job]) -> list[tuple[Job, Recurring]]:
+def fleet_findings(jobs: list[FleetJob]) -> list[tuple[FleetJob, Recurring]]:
     """Every job's findings, with the one that costs most a month first."""
     found = [(job, finding) for job in jobs for finding in job.findings]
     return sorted(found, key=lambda each: -(each[1].monthly_cost or 0))

@@ -29,7 +29,7 @@ _LOSS_WORTH_ATTENTION = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class FleetJob:
     name: str
     policy: Policy
     mode: str
@@ -189,9 +189,9 @@ def _has_more_memory(size: Size, other: Size) -> bool:
 class Source(Protocol):
     title: str
 
-    def jobs(self) -> list[Job]: ...
+    def jobs(self) -> list[FleetJob]: ...
 
-    def job(self, name: str) -> Job | None:
+    def job(self, name: str) -> FleetJob | None:
         """With its advice worked out afresh, which is too slow for a whole fleet."""
 
     def runs(self, job: str, limit: int | None = None) -> list[StoredRun]:

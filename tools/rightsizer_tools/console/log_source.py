@@ -17,7 +17,7 @@ from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Run
 from rightsizer.sizing.summary import UNDATED
 from rightsizer_tools.advice import advice_from_logs
-from rightsizer_tools.console.fleet import Job
+from rightsizer_tools.console.fleet import FleetJob
 from rightsizer_tools.log_findings import LogFindings
 from rightsizer_tools.statement.month import months_later
 from rightsizer_tools.statement.projection import Projection, projection
@@ -47,10 +47,10 @@ class LogSource:
         advice = {name: job.advice for name, job in self._jobs.items() if job.advice}
         return projection(self._runs, advice, self._policy)
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[FleetJob]:
         return list(self._jobs.values())
 
-    def job(self, name: str) -> Job | None:
+    def job(self, name: str) -> FleetJob | None:
         return self._jobs.get(name)
 
     def runs(self, job: str, limit: int | None = None) -> list[StoredRun]:
@@ -90,8 +90,8 @@ class LogSource:
                 prices=prices,
             )
 
-    def _summarise(self, name: str, runs: list[Run]) -> Job:
-        return Job(
+    def _summarise(self, name: str, runs: list[Run]) -> FleetJob:
+        return FleetJob(
             name=name,
             policy=self._policy,
             mode="advice",

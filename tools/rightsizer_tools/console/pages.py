@@ -17,7 +17,7 @@ from rightsizer.spot.wording import advice_in_words
 from rightsizer.triage.verdict import MEANINGS
 from rightsizer_tools import wording
 from rightsizer_tools.console.findings import fleet_findings, job_findings
-from rightsizer_tools.console.fleet import Job, Source
+from rightsizer_tools.console.fleet import FleetJob, Source
 from rightsizer_tools.console.job_charts import history_charts, skyline
 from rightsizer_tools.run_text import net_action, reasons_of, result_of
 from rightsizer_tools.statement import text as statement_text
@@ -69,7 +69,7 @@ def security_policy(scripts: str, styles: str) -> str:
     )
 
 
-def job_page(source: Source, job: Job, runs: list[StoredRun], run_id: str = "") -> dict[str, Any]:
+def job_page(source: Source, job: FleetJob, runs: list[StoredRun], run_id: str = "") -> dict[str, Any]:
     """The verdict, findings and skyline are those of `run_id`, or else of the newest run that has them."""
     chosen = _run_named(run_id, source, job, runs) if run_id else None
     judged = chosen or job.latest
@@ -86,7 +86,7 @@ def job_page(source: Source, job: Job, runs: list[StoredRun], run_id: str = "") 
     }
 
 
-def _run_named(run_id: str, source: Source, job: Job, listed: list[StoredRun]) -> StoredRun:
+def _run_named(run_id: str, source: Source, job: FleetJob, listed: list[StoredRun]) -> StoredRun:
     def among(runs: list[StoredRun]) -> StoredRun | None:
         return next((each for each in runs if each.run.id == run_id), None)
 

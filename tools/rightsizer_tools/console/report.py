@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from rightsizer import clock
-from rightsizer_tools.console.fleet import Job
+from rightsizer_tools.console.fleet import FleetJob
 from rightsizer_tools.console.pages import PLOTLY, STATIC, render, security_policy
 from rightsizer_tools.statement.projection import Projection
 from rightsizer_tools.statement.totals import Statement
@@ -18,7 +18,7 @@ _PLAIN_PAGES = 5
 
 def report_html(
     title: str,
-    jobs: list[Job],
+    jobs: list[FleetJob],
     job_pages: list[dict[str, Any]],
     statements: list[Statement],
     projection: Projection | None,

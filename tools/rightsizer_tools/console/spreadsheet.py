@@ -7,14 +7,14 @@ from msgspec.structs import astuple
 from rightsizer.aws.store.jobs import StoredRun
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.properties import UNBOUNDED
-from rightsizer_tools.console.fleet import Job
+from rightsizer_tools.console.fleet import FleetJob
 from rightsizer_tools.csv_text import as_csv
 from rightsizer_tools.run_text import reasons_of
 
 _SIZE = Size.__struct_fields__
 
 
-def jobs_csv(jobs: Iterable[Job]) -> bytes:
+def jobs_csv(jobs: Iterable[FleetJob]) -> bytes:
     header = ["job", "mode", "runs", "failures", "cost", "net_saving", "shadow_saving", "attention", "advice"]
     rows = (
         [

@@ -22,7 +22,7 @@ from rightsizer.execution.next_run import Coming, in_words
 from rightsizer.findings.ledger import recurring
 from rightsizer.safety_net.records import Net
 from rightsizer_tools.advice import with_cautions
-from rightsizer_tools.console.fleet import Job
+from rightsizer_tools.console.fleet import FleetJob
 from rightsizer_tools.control.outlook import FleetOutlook
 from rightsizer_tools.control.roster import Member, member_of, roster
 from rightsizer_tools.statement.totals import Statement, statement
@@ -55,11 +55,11 @@ class StackSource(ExitStack):
             self.title = self._title or f"Stack {self.config.name}"
             self._version = version
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[FleetJob]:
         fleet = FleetOutlook(self.config, clock.now())
         return [_job(each, fleet.net(each), fleet.outlook(each)) for each in roster(self.config)]
 
-    def job(self, name: str) -> Job | None:
+    def job(self, name: str) -> FleetJob | None:
         member = member_of(name, self.config) if len(name.encode()) < _LONGEST_NAME else None
         if not member or not (member.summary or member.controls.described() or name in self.config.jobs):
             return None
@@ -105,8 +105,8 @@ class StackSource(ExitStack):
         self.close()
 
 
-def _job(member: Member, net: Net, outlook: Outlook) -> Job:
-    job = Job(
+def _job(member: Member, net: Net, outlook: Outlook) -> FleetJob:
+    job = FleetJob(
         name=member.name,
         team=member.team,
         policy=member.policy,

@@ -17,7 +17,7 @@ from rightsizer.spark.job_request import JobRequest
 from rightsizer.spark.size import describe, size_of
 
 
-class Advice(Struct, frozen=True, kw_only=True):
+class AdviceReply(Struct, frozen=True, kw_only=True):
     job: str
     request: JobRequest
     """To be started as it is. Its client token ties the run to this decision."""
@@ -28,7 +28,7 @@ class Advice(Struct, frozen=True, kw_only=True):
     """The command that makes the job run as written."""
 
 
-def advise(order: Order, now: datetime) -> Advice:
+def advise(order: Order, now: datetime) -> AdviceReply:
     config = deployment.current().config
     if order.request is None:
         raise BadInput("request: give the StartJobRun request to size")
@@ -55,7 +55,7 @@ def advise(order: Order, now: datetime) -> Advice:
     # EMR answers a retry under the same token with the first try's run.
     attempt_record(token).revise(lambda first: first if first and order.retry else attempt)
     asked = describe(size_of(plan.request)) if plan.request else None
-    return Advice(
+    return AdviceReply(
         job=job,
         request=submitted,
         requested_size=asked,

@@ -19,7 +19,7 @@ from rightsizer.sizing.records import Decision, Prediction, Run
 from rightsizer.spark.dimensions import Size
 
 
-class Step(Struct, frozen=True, kw_only=True):
+class BacktestRun(Struct, frozen=True, kw_only=True):
     run: str
     outcome: str
     size: Size
@@ -43,14 +43,14 @@ class Backtest(Struct, frozen=True, kw_only=True):
     within_interval: float | None
     cost: float
     estimated_saving: float
-    steps: list[Step]
+    steps: list[BacktestRun]
 
 
 def backtest(job: str, runs: Sequence[Run], policy: Policy) -> Backtest:
     return summed(job, [step for step, _ in walk(job, runs, policy)])
 
 
-def walk(job: str, runs: Sequence[Run], policy: Policy) -> Iterator[tuple[Step, Decision]]:
+def walk(job: str, runs: Sequence[Run], policy: Policy) -> Iterator[tuple[BacktestRun, Decision]]:
     history: list[Run] = []
     for run in runs:
         if may_be_unrelated(job, runs):
@@ -62,7 +62,7 @@ def walk(job: str, runs: Sequence[Run], policy: Policy) -> Iterator[tuple[Step, 
         history = [] if may_be_unrelated(job, runs) else remember(history, run)
 
 
-def summed(job: str, steps: list[Step]) -> Backtest:
+def summed(job: str, steps: list[BacktestRun]) -> Backtest:
     pairs = [(step.prediction, step.duration_s) for step in steps if step.prediction and step.duration_s]
     errors = [abs(predicted.duration_s / took - 1) for predicted, took in pairs]
     inside = [predicted.low_s <= took <= predicted.high_s for predicted, took in pairs]
@@ -78,11 +78,11 @@ def summed(job: str, steps: list[Step]) -> Backtest:
     )
 
 
-def _step(run: Run, decision: Decision, history: Sequence[Run], policy: Policy) -> Step:
+def _step(run: Run, decision: Decision, history: Sequence[Run], policy: Policy) -> BacktestRun:
     evidence, past = evidence_for(run.request, history, policy, run.context), reliable_runs(history)
     timed = past and not run.uncertainty
     shadowed = against_request(replace(run, decision=replace(decision, applied=False)), history, policy)
-    return Step(
+    return BacktestRun(
         run=run.id,
         outcome=run.outcome,
         size=run.size,

@@ -35,7 +35,7 @@ COUNTS_TRIED = 96
 """Up to this many executors, every count is tried. Larger counts are tried in steps of under 1%."""
 
 
-class Option(NamedTuple):
+class SizeOption(NamedTuple):
     size: Size
     slowdown: float
     """At the slow end of the model's prediction, in the worst of the runs that today's may be like."""
@@ -67,7 +67,7 @@ class _Search:
         varies = float(np.log(asked_s).std()) / 2 if len(asked_s) > 2 else math.inf
         self.headroom = min(HEADROOM * abs(self.budget), varies)
 
-    def best(self) -> Option:
+    def best(self) -> SizeOption:
         options = [self.nearest_request, *(each for each in self.others if self.storage.holds(each.size))]
         fast_enough = self.budget - self.headroom
         if (fastest := min(each.slowdown for each in options)) > fast_enough:
@@ -135,7 +135,7 @@ class _Search:
         counts |= {*range(fewest, min(top, COUNTS_TRIED)), evidence.asked.executors}
         return sorted({min(max(count, self.least.executors), self.most.executors) for count in counts})
 
-    def _options(self, sizes: list[Size]) -> tuple[list[Option], Floats]:
+    def _options(self, sizes: list[Size]) -> tuple[list[SizeOption], Floats]:
         """The first size is the request's. Also gives each run's duration on it."""
         evidence, model, many = self.evidence, self.model, self.model.sizes(*sizes)
         seconds = np.array([model.seconds(run, many, self.growth) for run in self.runs])
@@ -155,7 +155,7 @@ class _Search:
         driver, executor = np.array([prices[pod] for pod in pods]).T
         costs = driver * (seconds.mean(axis=0) + self.runs[-1].startup_s) + executor * np.mean(held_s, axis=0)
         slowdowns = (slow_s / seconds[:, :1]).max(axis=0) - 1
-        return list(map(Option, sizes, slowdowns.tolist(), costs.tolist())), seconds[:, 0]
+        return list(map(SizeOption, sizes, slowdowns.tolist(), costs.tolist())), seconds[:, 0]
 
     def _stretch(self, pod: Size) -> float:
         """How many times longer tasks take than on the request, in the worst of the latest runs."""
@@ -173,7 +173,7 @@ class _Search:
             max(ours / own for own, ours in (self.model.stretch(run, both) for run in self.runs[-5:]))
         )
 
-    def verdict(self, best: Option) -> Reason:
+    def verdict(self, best: SizeOption) -> Reason:
         policy, latest = self.evidence.policy, self.evidence.latest
         allowed = f"the {policy.max_slowdown:.0%} slowdown allowed"
         allowed = f"the deadline of {policy.deadline:,.0f} s" if policy.deadline else allowed
@@ -190,7 +190,7 @@ class _Search:
             allowed=allowed,
         )
 
-    def remarks(self, best: Option) -> Iterator[Reason]:
+    def remarks(self, best: SizeOption) -> Iterator[Reason]:
         evidence, storage, size, last = (
             self.evidence,
             self.storage,
