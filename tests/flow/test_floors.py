@@ -28,7 +28,7 @@ def alerts(steered):
 def test_without_history_it_goes_below_its_starting_size_only_after_a_day():
     table = world("dynamodb", 1500).run(np.full(DAY + 60, 100))
     assert set(table.sizes[:DAY]) == {1500}
-    assert "Until it has a day of readings" in table.entries[100].reason
+    assert "Until it has seen a day of weekday traffic" in table.entries[100].reason
     assert table.sizes[-1] < 1000
 
 
@@ -270,3 +270,29 @@ def test_a_looser_limit_buys_a_smaller_size_and_the_choice_says_why():
     assert f"a fixed size of {loose.rule.fixed}: the cheapest rule" in loose.explain(
         replace(control, max_unserved=0.05)
     )
+
+
+@pytest.mark.parametrize(("service", "units"), [("kinesis", 20), ("dynamodb", 1000)])
+def test_a_layer_that_is_nearly_full_but_never_throttled_keeps_its_owners_size(service, units):
+    demand = units * np.random.default_rng(0).uniform(0.94, 0.97, DAY + 60)
+    assert set(world(service, units).run(demand).sizes) == {units}
+
+
+def test_a_table_that_is_deployed_before_its_traffic_waits_for_it():
+    table = world("dynamodb", 1000).run(np.r_[np.zeros(30), np.full(30, 600)], history=np.zeros(2 * DAY))
+    assert set(table.sizes) == {1000}
+
+
+def test_an_outage_is_not_followed_in_the_last_hour_of_its_first_day():
+    demand = np.r_[np.full(10, 600), np.full(DAY - 30, 5), np.full(20, 600)]
+    assert sum(world("dynamodb", 1000).run(demand, history=np.full(DAY + 60, 600)).unserved) == 0
+
+
+def test_a_loose_limit_does_not_make_a_compute_tier_swing_between_full_and_half_as_large_again():
+    tier = world("ecs", 200, max_unserved="1%").run(np.full(60, 100), history=np.full(DAY + 60, 100))
+    assert 100 < min(tier.sizes[10:]) <= max(tier.sizes[10:]) < 115
+
+
+def test_a_reason_leaves_out_a_floor_that_a_higher_one_overruled():
+    stream = world("kinesis", 20).run(np.full(3, 4), history=np.full(DAY + 60, 4), lag_unknown=True)
+    assert stream.entries[0].reason.count("fits. No consumer reports its lag") == 1

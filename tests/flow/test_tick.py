@@ -52,7 +52,7 @@ def test_a_refused_resize_is_reported_once_and_tried_again(deploy):
     stack.calls.interceptors.reverse()  # The refusal has to come before the service accepts the call.
     minutes(stack, 6)
     assert clicks.sizes()["stream"] == 4
-    assert clicks.sizes()["table"] > 200
+    assert "grow" in [entry.action for entry in recent_entries("clicks", "table", 9)]
     minutes(stack, 13)
     actions = [entry.action for entry in recent_entries("clicks", "stream", 99) if entry.action != "hold"]
     assert actions == ["grow", "refused", "grow", "refused", "grow"]
@@ -104,7 +104,7 @@ def test_history_that_could_not_be_read_is_read_at_a_later_tick(deploy):
 
     stack.calls.interceptors.insert(0, refuse_history)
     minutes(stack, 8)
-    assert "Until it has a day" in latest("table").reason
+    assert "Until it has seen a day" in latest("table").reason
     refusing.clear()
     minutes(stack, 2)
     assert latest("table").after == 150
@@ -131,7 +131,7 @@ def test_one_layers_failure_leaves_the_others_sized(deploy):
 
 
 def test_shadow_mode_changes_nothing_until_an_operator_applies_it(deploy):
-    stack = deploy(mode="shadow")
+    stack = deploy(mode="shadow", table={"target": 0.7})
     clicks = click_stream(stack, lambda _: 4200)
     minutes(stack, 5)
     assert clicks.sizes() == START

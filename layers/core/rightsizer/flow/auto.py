@@ -52,22 +52,20 @@ class Auto(Struct):
         rule = self._rule(control)
         sustained = min(history.trough(history.rows_in(control.patience_s) - 1, 0), forecast)
         sustained = max(sustained, situation.upstream or 0)
-        needed = whole(max(rule.for_demand(forecast, sustained), rule.fixed))
+        needed = whole(max(rule.for_demand(forecast, sustained, control), rule.fixed))
         why = (
             self.choice.explain(control)
             if self.choice
-            else f"Until it has a day of readings on weekdays, it follows {rule.describe(control.own)}."
+            else f"Until it has seen a day of weekday traffic, it follows {rule.describe(control.own)}."
         )
         outlook = f"Demand of {reading.demand:,.1f} units {source} {forecast:,.1f}"
-        outgrown = (
-            f"outgrows that, and at {1 / rule.margin:.0%} utilisation " if 0 < rule.fixed < needed else ""
-        )
+        outgrown = f"outgrows that, and at {1 / rule.margin:.0%} utilisation " if rule.fixed else ""
         result = "fits" if needed == rule.fixed else f"{outgrown}needs {needed}"
         proposed = Proposal(needed, f"{why} {outlook}, which {result}.")
         if needed < units:
             rows = history.rows_in(quota.hold_s)
             lately = max(self.forecasts[-rows:], default=0)
-            lasting = rule.for_demand(lately, min(history.peak(rows - 1, 0), lately))
+            lasting = rule.for_demand(lately, min(history.peak(rows - 1, 0), lately), control)
             lasting = whole(max(lasting, reading.demand))
             if quota.free_decreases and needed < min(lasting, units) * (1 - quota.least_saving):
                 proposed = proposed.at_least(units, "Held: demand is still falling, and decreases are few.")
@@ -94,8 +92,10 @@ class Auto(Struct):
         day, near = history.rows_in(DAY), history.rows_in(_SAME_TIME_S)
         if not self.choice or day <= near:
             return proposed
-        demand, ages = situation.reading.demand, range(day, history.rows + near, day)
-        if not ages or any(demand >= _OUTAGE * history.trough(age + near, age - near) for age in ages):
+        # No reading of the last 24 hours counts, or an outage would vouch for itself in its last hour.
+        ages = range(day, history.rows + near, day)
+        lows = [history.trough(age + near, max(age - near, day)) for age in ages]
+        if not lows or situation.reading.demand >= _OUTAGE * min(lows):
             return proposed
         yesterday = history.peak(day, day - history.rows_in(control.lead_s))
         least = max(situation.units, min(whole(yesterday * self.choice.rule.margin), control.own))
@@ -115,15 +115,12 @@ def _worth_a_resize(
     spent = quota.spent(resizes, situation.now)
     since_s = situation.now - resizes[-1].at if resizes else math.inf
     size = quota.worthwhile(proposed.units, units, enough, spent, since_s)
+    left = (quota.per_day or 0) - spent
     if size > units:
-        return proposed.amended(
-            size, f"With {(quota.per_day or 0) - spent} resizes left, it leaves room to grow."
-        )
-    if size == units and quota.per_day and quota.per_day - spent <= quota.reserve:
-        return proposed.amended(
-            units, f"Held: the last {quota.per_day - spent} resizes are kept for growing."
-        )
+        return proposed.amended(size, f"With {left} resizes left, it leaves room to grow.")
+    if size == units and quota.per_day and left <= quota.reserve:
+        return proposed.held(units, f"the last {left} resizes are kept for growing")
     if size == units:
-        return proposed.amended(units, "Held: the saving isn't worth one of its few resizes yet.")
+        return proposed.held(units, "the saving isn't worth one of its few resizes yet")
     step = math.ceil((units - size) * min(control.gain or 1, 1))
     return proposed.amended(units - step, "The gain gives back part of the surplus.")

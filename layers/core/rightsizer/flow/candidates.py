@@ -77,9 +77,11 @@ class SizingRule(Struct, frozen=True):
     def gives_way(self, sustained: Any) -> Any:
         return sustained >= self.fixed * _NEARLY_FULL
 
-    def for_demand(self, forecast: Any, sustained: Any) -> Any:
+    def for_demand(self, forecast: Any, sustained: Any, control: Control) -> Any:
         """Units, for numbers or arrays. `sustained` is a level that demand has kept to lately."""
-        return forecast * self.margin * self.gives_way(sustained)
+        # A full CPU hides demand. Elsewhere, growing an owner's size that demand fits in only adds cost.
+        room = self.fixed if self.fixed == control.own and not control.saturates else 0
+        return forecast * self.margin * self.gives_way(sustained) * (forecast > room)
 
     def enough(self, own: int, recurring: float) -> tuple[int, ...]:
         """Sizes that have served the layer's peaks."""

@@ -23,6 +23,8 @@ _STRICT = 0.0005
 """A `max_unserved` below this leaves no room for luck, or for a peak a little above the last."""
 _STRICT_MARGINS = (1.2, 1.25, 1.33, 1.43, 1.6, 1.8, 2)
 """A minute's average hides busier seconds, so none is thinner. A wider one would meet a batch by chance."""
+_LEAST_CPU_MARGIN = 1.12
+"""With less, noise fills the CPU. The tier then grows by half and shrinks back, which no replay shows."""
 _OF_THE_LIMIT = 0.7
 """The best of many rules does better on the history than it will tomorrow, so a replay may use only this."""
 _CLEARLY_CHEAPER = 0.98
@@ -133,7 +135,8 @@ class _Trial:
     def families(self) -> Iterator[list[SizingRule]]:
         """Each is in the order of rising cost."""
         control = self.control
-        margins = (1 / control.target,) if control.target else _STRICT_MARGINS if self.strict else _MARGINS
+        usable = [each for each in _MARGINS if each >= _LEAST_CPU_MARGIN or not control.saturates]
+        margins = [1 / control.target] if control.target else _STRICT_MARGINS if self.strict else usable
         if not control.target:
             yield [SizingRule(fixed=control.own)]
             yield [SizingRule(fixed=self._best_fixed_size())]
@@ -147,8 +150,9 @@ class _Trial:
     def score(self, rule: SizingRule, to_beat: float) -> tuple[float, float]:
         """The mean size, and the part of demand that went unserved."""
         control = self.control
-        for_demand = rule.for_demand(self.forecast, self.sustained)
-        wanted = np.maximum(for_demand, rule.fixed or self._peaks)
+        wanted = np.maximum(
+            rule.fixed or self._peaks, rule.for_demand(self.forecast, self.sustained, control)
+        )
         sizes = wanted = np.ceil(wanted).clip(control.low, control.most)
         if wanted.mean() > to_beat:  # A quota only makes it dearer.
             return float(wanted.mean()), math.inf

@@ -92,14 +92,7 @@ class Control:
 
     @classmethod
     def of(cls, layer: Layer, ceiling: int) -> Self:
-        service = SERVICES[layer.service]
-        quota = service.quota
-        if layer.service == "flink":
-            reserve = min(quota.reserve, layer.daily_resizes - 1)
-            quota = replace(
-                quota, per_day=layer.daily_resizes, reserve=reserve, min_interval_s=layer.min_interval
-            )
-        return cls(
+        control = cls(
             controller=layer.controller,
             target=layer.target,
             max_unserved=layer.max_unserved,
@@ -110,10 +103,11 @@ class Control:
             high=layer.max,
             share=ceiling,
             safe=layer.safe or layer.min,
-            quota=quota,
-            saturates=service.saturates,
-            throttles=service.throttles,
-        )
+        ).on(layer.service)
+        if layer.service != "flink":
+            return control
+        quota = replace(control.quota, per_day=layer.daily_resizes, min_interval_s=layer.min_interval)
+        return replace(control, quota=replace(quota, reserve=min(quota.reserve, layer.daily_resizes - 1)))
 
 
 class Situation(NamedTuple):
@@ -142,11 +136,10 @@ def restrict(
     """
     if proposed.units > (most := min(max(control.share, units, undo_to), control.high)):
         over = f"Its share is {control.share}: it can't grow, but isn't cut while it needs more."
-        proposed = proposed.amended(
-            most, over if control.share < most else f"Its bounds and share allow at most {most}."
-        )
-    elif proposed.units < control.low:
-        proposed = proposed.amended(control.low, f"Its minimum is {control.low}.")
+        why = over if control.share < most else f"Its bounds and share allow at most {most}."
+        proposed = proposed.amended(most, why)
+    else:
+        proposed = proposed.at_least(control.low, f"Its minimum is {control.low}.")
     if no_shrink and proposed.units < units:
-        return proposed.amended(units, f"Held: {no_shrink}.")
+        return proposed.held(units, no_shrink)
     return control.quota.permit(proposed, units, resizes, now, control.safe, paused)

@@ -19,7 +19,7 @@ def propose(state: LayerState, control: Control, situation: Situation, in_steps:
         proposed = auto.propose(history, control, situation)
     controllers = proposed.units
     if not auto.choice:
-        why = f"It goes below its starting size, {control.own}, only after a day of readings on weekdays."
+        why = f"It goes below its starting size, {control.own}, only after a day of weekday traffic."
         proposed = proposed.at_least(min(units, control.own), why)
     if in_steps and control.throttles and not state.throttling.floor_at(now):
         proposed = _in_steps(proposed, state, control, units)
@@ -53,5 +53,5 @@ def after_undoing(proposed: Proposal, state: LayerState, now: float) -> Proposal
     ):
         if proposed.units < floor:
             moment = f"{datetime.fromtimestamp(until, UTC):%F %R} UTC"
-            proposed = proposed.amended(floor, f"{what}, so it keeps {floor} until {moment}.")
+            proposed = proposed.at_least(floor, f"{what}, so it keeps {floor} until {moment}.")
     return proposed

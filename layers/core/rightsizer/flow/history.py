@@ -82,8 +82,10 @@ class DemandHistory(Struct):
         return float(_VALUES[codes.min()]) if len(codes) else math.inf
 
     def weekday_seconds(self) -> float:
-        """The time that readings from Monday to Friday cover, in UTC."""
-        days = (self.first_row + np.flatnonzero(np.frombuffer(self.demand, _CODE))) * self.step_s // DAY
+        """The time that readings from Monday to Friday cover, in UTC, since the first with any demand."""
+        codes = np.frombuffer(self.demand, _CODE)
+        rows = np.flatnonzero(codes * np.maximum.accumulate(codes > 1))
+        days = (self.first_row + rows) * self.step_s // DAY
         return float(np.is_busday(days.astype("datetime64[D]")).sum() * self.step_s)
 
     def _row(self, at: float) -> int:

@@ -20,16 +20,24 @@ class Resize(NamedTuple):
 
 class Proposal(NamedTuple):
     units: int
-    reason: str
+    basis: str
+    """What the controller wanted, and why."""
+    cause: str = ""
+    """What made the size differ from that. A floor or hold that is overruled is no part of it."""
+
+    @property
+    def reason(self) -> str:
+        return f"{self.basis} {self.cause}".strip()
 
     def amended(self, units: int, why: str) -> "Proposal":
-        # A hold that is overruled is no part of the reason.
-        return (
-            self if units == self.units else Proposal(units, f"{self.reason.partition(' Held: ')[0]} {why}")
-        )
+        cause = f"{self.cause.partition('Held: ')[0].strip()} {why}".strip()
+        return self if units == self.units else Proposal(units, self.basis, cause)
+
+    def held(self, units: int, why: str) -> "Proposal":
+        return self.amended(units, f"Held: {why}.")
 
     def at_least(self, units: int, why: str) -> "Proposal":
-        return self.amended(max(self.units, units), why)
+        return Proposal(units, self.basis, why) if units > self.units else self
 
 
 @dataclass(frozen=True)
@@ -97,25 +105,18 @@ class ResizeQuota:
             return proposed
         shrinks = proposed.units < units
         if self.min_interval_s and resizes and now - resizes[-1].at < self.min_interval_s:
-            return proposed.amended(
-                units, f"Held: resizes are at least {self.min_interval_s / 60:g} min apart."
-            )
+            return proposed.held(units, f"resizes are at least {self.min_interval_s / 60:g} min apart")
         if shrinks and self.decreases_left(resizes, now) == 0:
-            return proposed.amended(units, "Held: the next decrease comes an hour after the last.")
+            return proposed.held(units, "the next decrease comes an hour after the last")
         if self.per_day:
             left = self.per_day - self.spent(resizes, now)
             if left <= 0:
-                return proposed.amended(
-                    units, f"Held: all {self.per_day} resizes of the last 24 hours are spent."
-                )
+                return proposed.held(units, f"all {self.per_day} resizes of the last 24 hours are spent")
             if shrinks and left <= self.reserve and not paused:
-                return proposed.amended(units, f"Held: the last {left} resizes are kept for growing.")
+                return proposed.held(units, f"the last {left} resizes are kept for growing")
             if self.halves_or_doubles or left == 1:
                 within_reach = math.ceil(safe / 2 ** (left - 1))
                 least = min(within_reach, units) if shrinks else within_reach
-                proposed = proposed.amended(
-                    max(proposed.units, least), f"The safe size, {safe}, has to stay within reach."
-                )
-        return proposed.amended(
-            self.one_step(proposed.units, units), "One resize can at most halve or double it."
-        )
+                proposed = proposed.at_least(least, f"The safe size, {safe}, has to stay within reach.")
+        step = self.one_step(proposed.units, units)
+        return proposed.amended(step, "One resize can at most halve or double it.")

@@ -76,10 +76,10 @@ def simulate(
                 proposed = controller(control, situation)
             else:
                 proposed = after_undoing(propose(state, control, situation), state, now)
-            units, reason = restrict(proposed, control, log.units, log.resizes, now)
-            if units != log.units:
+            allowed = restrict(proposed, control, log.units, log.resizes, now)
+            if (units := allowed.units) != log.units:
                 log.enter(units, now, control.quota)
-                resizes.append((row, units, reason))
+                resizes.append((row, units, allowed.reason))
                 if lag:
                     under_way.append((row + lag, units))
                 else:

@@ -112,11 +112,12 @@ def steer(state: LayerState, seen: LayerObservation) -> TickEntry:
     log = state.shadow or real
     before = log.units
     obstacle = _obstacle(log, control, seen)
-    units, reason = Proposal(before, obstacle) if obstacle else _decide(state, log, control, seen)
+    decided = Proposal(before, obstacle) if obstacle else _decide(state, log, control, seen)
+    units, reason = decided.units, decided.reason
     if units != before:
         log.enter(units, seen.now, control.quota)
         log.unconfirmed = not seen.shadow
-    elif not obstacle and (advice := _on_demand_advice(state, control, seen)):
+    elif not obstacle and (advice := _on_demand_advice(state, seen)):
         reason = f"{reason} {advice}"
     return TickEntry(
         at=seen.now,
@@ -136,9 +137,8 @@ def _serving(state: LayerState, resource: Resource) -> int:
     if resource.serving is not None:
         return resource.serving
     # While it reshards, a stream counts both the old shards and the new.
-    return (
-        min(resource.units, state.serving[-1][1]) if resource.updating and state.serving else resource.units
-    )
+    resharding = resource.updating and state.serving
+    return min(resource.units, state.serving[-1][1]) if resharding else resource.units
 
 
 def _watches_backlog(seen: LayerObservation) -> bool:
@@ -156,14 +156,12 @@ def _throttling_alert(state: LayerState) -> str:
     )
 
 
-def _on_demand_advice(state: LayerState, control: Control, seen: LayerObservation) -> str:
-    layer, choice = seen.layer, state.auto.choice
-    if not (control.throttles and choice):
+def _on_demand_advice(state: LayerState, seen: LayerObservation) -> str:
+    if not (choice := state.auto.choice):
         return ""
-    units = max(choice.mean_units, state.floor_at(seen.now))
-    prices = daily_prices(
-        layer.service, units, choice.mean_demand, layer.hourly_price or 0, layer.capacity == "read"
-    )
+    layer, units = seen.layer, max(choice.mean_units, state.floor_at(seen.now))
+    reads = layer.capacity == "read"
+    prices = daily_prices(layer.service, units, choice.mean_demand, layer.hourly_price or 0, reads)
     return prices.advice if prices else ""
 
 
@@ -184,12 +182,8 @@ def _obstacle(log: ResizeLog, control: Control, seen: LayerObservation) -> str:
         return "Left alone: the resource's own limits lie outside the layer's bounds."
     if log.unconfirmed:
         return f"The resize to {log.units} hasn't shown. Next try in {log.retry_at() - seen.now:.0f} s."
-    if (
-        seen.shadow
-        and control.quota.exclusive
-        and log.resizes
-        and seen.now < log.resizes[-1].at + control.lag_s
-    ):
+    under_way = log.resizes and seen.now < log.resizes[-1].at + control.lag_s
+    if seen.shadow and control.quota.exclusive and under_way:
         return "The last resize would still be under way."
     return ""
 
@@ -214,7 +208,7 @@ def _decide(state: LayerState, log: ResizeLog, control: Control, seen: LayerObse
         proposed = Proposal(safe, f"Paused: its safe size is {safe}.")
         return restrict(proposed, control, units, resizes, seen.now, no_shrink, paused=True)
     proposal = _propose(state, log, control, seen)
-    proposed = Proposal(units, proposal) if isinstance(proposal, str) else proposal
+    proposed = Proposal(units, "", cause=proposal) if isinstance(proposal, str) else proposal
     proposed = after_undoing(proposed, state, seen.now)
     undo_to = state.floor_at(seen.now)
     if seen.lag_unknown:
