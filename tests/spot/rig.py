@@ -20,6 +20,8 @@ _on_demand = spark.play
 class Night(spark.Night):
     pool: str = "calm"
     """Or `full`, `lost` halfway through, or `fatal`: lost, and the job fails."""
+    repeats: str = ""
+    """How the log shows work that a loss repeated: as more `tasks`, an `attempt`, or a `parent` stage."""
 
 
 def placement(encoded):
@@ -50,6 +52,18 @@ def play(request, night):
         trouble=["executor_lost"] if lost else [],
         reports=[*log.reports, NetReport(time_s=at, what="left_spot", detail=f"cause={cause}")],
     )
+    if night.repeats:
+        [stage], [(ms, tasks)] = played.profile.stages, log.stages[0].task_ms
+        failed = replace(stage, status="failed", completed_s=at, task_ms=[])
+        retry = replace(stage, attempt=1, submitted_s=at + 1)
+        stages = {
+            "tasks": [replace(stage, tasks=2 * tasks, task_ms=[(ms, 2 * tasks)])],
+            "attempt": [replace(stage, completed_s=at), retry],
+            "parent": [failed, replace(stage, id=1, submitted_s=at, completed_s=at + 1), retry],
+        }
+        played.profile = replace(
+            played.profile, stages=stages[night.repeats], duration_s=2 * log.duration_s + POD_START_S
+        )
     if night.pool == "fatal":
         played.profile = replace(played.profile, outcome="failed", failure="executor_lost")
     return played

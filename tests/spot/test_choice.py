@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.sizing.fleet.jobs import fleet
 from benchmarks.spot.fleet import Fleet
@@ -14,7 +15,9 @@ from rightsizer.sizing.records import SpotUse
 from rightsizer.spark.placement import Placement, Requirement, selects_spot
 from rightsizer.spark.stated import Stated
 from rightsizer.spot.conditions import Conditions, Sample, conditions_from
+from rightsizer.spot.decide import place
 from rightsizer.spot.placement import placements
+from tests.sizing.pretend import Job
 
 KARPENTER, NOW = "karpenter.sh/capacity-type", datetime(2027, 3, 1, tzinfo=UTC)
 
@@ -73,6 +76,22 @@ def test_a_pool_that_never_has_room_is_tried_ever_more_rarely():
     assert 3 < len(seen) < 10
 
 
+def test_a_job_s_waits_stop_counting_once_it_has_twice_had_no_pod():
+    def waits(*jobs):
+        return [replace(samples(0.5, no_room=True)[0], job=job) for job in jobs]
+
+    assert conditions_from(waits("a", "a"), NOW) == Conditions()
+    assert conditions_from(waits("a", "a", "b"), NOW) == conditions_from(waits("b"), NOW) != Conditions()
+
+
+def test_a_size_that_leaves_time_for_spot_names_the_user_s_own_limit():
+    job = Job(policy=Policy(spot="auto", deadline=3000), scan_tasks=4000)
+    job.runs(8)
+    placed = place(job.decide(), job.request, job.history, job.policy, job.context(), Conditions(), job.date)
+    assert placed.size.executors > job.decide().size.executors
+    assert "within the deadline of 3,000 s, with time to spare" in placed.reasons[0]
+
+
 def policy_from(tmp_path, text):
     (tmp_path / "rightsizer.yaml").write_text(f"defaults: {text}")
     return load_config(tmp_path / "rightsizer.yaml").defaults
@@ -95,6 +114,20 @@ def test_spot_is_off_however_that_is_written(tmp_path, text):
 def test_what_kubernetes_would_refuse_is_refused_on_loading(tmp_path, text):
     with pytest.raises(BadInput, match="spot"):
         policy_from(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("spot_nodes", f"{KARPENTER}: on-demand"),
+        ("spot_nodes", "eks.amazonaws.com/capacityType: ON_DEMAND"),
+        ("on_demand_nodes", f"{KARPENTER}: spot"),
+        ("on_demand_nodes", "lifecycle: Ec2Spot"),
+    ],
+)
+def test_nodes_of_the_other_capacity_type_are_refused_on_loading(tmp_path, name, label):
+    with pytest.raises(BadInput, match=f"{name} selects"):
+        policy_from(tmp_path, f"{{{name}: {{selector: {{{label}}}}}}}")
 
 
 @pytest.mark.parametrize(("rate", "least"), [("calm", 0.25), ("0.8 h", 0)])

@@ -45,6 +45,7 @@ def test_logs_alone_show_what_spot_would_save_apart_from_the_size(cli, tmp_path,
             log, app_name="orders", app_id=f"spark-{day}", started_at=MIDNIGHT + timedelta(days=day)
         )
         (tmp_path / f"{day}.json").write_bytes(msgspec.json.encode(log))
+    assert "Spot" not in cli("recommend", tmp_path / "0.json").stdout
     [job] = json.loads(cli("recommend", tmp_path, "--json").stdout)
     assert said in " ".join(cli("recommend", tmp_path).stdout.split())
     left = job["monthly_cost"] - job["monthly_saving"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rightsizer.spark.prices import UPLIFT_GIB_HOUR, UPLIFT_VCPU_HOUR
 from tests.scripted.spark import LARGE
 from tests.spot.rig import Night, placement, world
 
@@ -49,7 +50,7 @@ def test_auto_places_executors_beside_the_request_and_raises_the_limits_on_failu
     [
         (Night(hazards=("user_code",)), {}, "set repeatable_tasks: true"),
         (Night(SELECTS + f"{KARPENTER}=on-demand"), {}, "contradicts spot_nodes"),
-        (Night(), {"safety_net": False}, "needs the safety net"),
+        (Night(), {"safety_net": False}, "has none to rely on"),
         (Night(), {"fargate": True}, "Fargate"),
         (Night(), {"deadline": "7m"}, "deadline"),
         (Night(), {"max_slowdown": 0}, "max_slowdown"),
@@ -92,6 +93,53 @@ def test_trouble_is_owned_and_warns_the_other_jobs_on_the_cluster(pool):
         assert "runs on its cluster lost Spot" in w.text("explain", "other")
         soon, later = w.night(2.02, job="other"), w.night(2.2, job="other")
     assert "spotPercent" not in soon.given and "spotPercent" in later.given
+
+
+def test_a_job_that_gets_no_spot_pod_stops_trying_and_leaves_spot_to_the_others():
+    stuck = Night(SELECTS + "karpenter.sh/nodepool=on-demand", pool="full")
+    with world(spot="auto", pins=PINNED) as w:
+        runs = [(w.night(day, stuck), w.night(day + 0.02, job="other")) for day in range(5)]
+        waited = [run for run in w.json("history", "orders") if run["spot"]]
+        assert "got no Spot pod" in w.text("explain", "orders")
+        later = [*w.nights((20, 34, 36), stuck), w.night(37)]
+    assert ["spotPercent" in own.given for own, _ in runs] == [False, False, True, True, False]
+    assert [other.given.get("spotPercent") for _, other in runs[2:]] == [None, "100", "100"]
+    assert [run["spot"]["saving"] <= 0 for run in waited] == [True, True]
+    assert ["spotPercent" in run.given for run in later] == [False, True, False, True]
+
+
+@pytest.mark.parametrize(("tasks", "request_s"), [(32, 345), (240, 945)])
+def test_a_run_that_lost_spot_is_set_beside_the_same_night_on_its_request(tasks, request_s):
+    with world(spot="auto", pins=PINNED) as w:
+        w.nights(range(2)), w.night(2, Night(pool="lost", tasks=tasks))
+        hit = last(w)
+    assert hit["slowdown"] == pytest.approx(hit["duration_s"] / request_s - 1, abs=0.03)
+
+
+@pytest.mark.parametrize("repeats", ["tasks", "attempt", "parent"])
+def test_work_that_a_loss_repeated_is_not_taken_for_a_heavy_night(repeats):
+    with world(spot="auto", pins=PINNED | {"executors": 8}) as w:
+        w.nights(range(2)), w.night(2, Night(pool="lost", repeats=repeats))
+        *_, clean, hit = w.json("history", "orders")
+    assert hit["spot"]["saving"] == pytest.approx(clean["cost"] - hit["cost"], abs=0.05 * clean["cost"])
+
+
+def test_lateness_that_spot_caused_leaves_the_size_alone():
+    with world(spot="auto") as w:
+        w.nights(range(4))
+        hit = w.night(4, Night(pool="lost"))
+        assert last(w)["assessment"]["reason"] == "spot_late"
+        assert w.night(5).size.executors == hit.size.executors < 20
+
+
+def test_dearer_executors_get_the_same_discount_off_their_own_price():
+    dear = {"executor": {"vcpu_hour": 0.066 + UPLIFT_VCPU_HOUR, "gib_hour": 0.0075 + UPLIFT_GIB_HOUR}}
+    savings = []
+    for prices in ({}, dear):
+        with world(spot="auto", pins=PINNED, prices=prices) as w:
+            w.nights(range(3))
+            savings.append(last(w)["spot"]["saving"])
+    assert savings[1] == pytest.approx(2 * savings[0])
 
 
 def test_a_failure_on_spot_is_charged_and_told_and_the_job_stays_off():

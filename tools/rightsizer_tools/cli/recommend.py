@@ -135,7 +135,7 @@ def show(advice: Recommendation) -> None:
         out.print(f"  cost  about {cost} a month{effect if saving else ''}")
     for reason in advice.reasons:
         _bullet(reason, "  ")
-    if advice.spot:
+    if advice.spot and advice.spot.code != "min_runs":
         _bullet(advice_in_words(advice.spot, switched_on=False, monthly_runs=advice.monthly_runs), "  ")
     if advice.action == "keep" and not METRICS.keys() & advice.conf.keys():
         click.echo()

@@ -124,7 +124,7 @@ def _record(run: runs.JobRun, job: str, attempt: Attempt | None, logs: RunLogs, 
         spark_started=not (runs.never_started(run) or net.fault in ("download", "submit")),
     )
     summary = with_placement(summary, profile, before, policy)
-    note_conditions(summary, run["virtualClusterId"], run.get("finishedAt", now))
+    note_conditions(job, summary, run["virtualClusterId"], run.get("finishedAt", now))
     shaping = _shaping_hint(profile) if profile and policy.mode == "shadow" else None
     stored = StoredRun(
         job=job,

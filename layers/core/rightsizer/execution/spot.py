@@ -65,6 +65,6 @@ def with_spot(
     return with_properties(request, settings | (task_code_signs() if net.checks_stages else {}))
 
 
-def note_conditions(run: Run, cluster: str, ended_at: datetime) -> None:
+def note_conditions(job: str, run: Run, cluster: str, ended_at: datetime) -> None:
     if (use := run.spot) and (use.seconds or use.no_room):
-        sample_record(cluster, run.id).revise(lambda _: Sample(ended_at, use))
+        sample_record(cluster, run.id).revise(lambda _: Sample(ended_at, use, job))

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from rightsizer.settings import Seconds, Settings, Share
 from rightsizer.spark.dimensions import DIMENSIONS, SMALLEST_HEAP_MIB
 from rightsizer.spark.nodes import Nodes
+from rightsizer.spark.placement import Requirement, demands_spot, rules_out_spot
 from rightsizer.spark.prices import Prices
 from rightsizer.spark.properties import UNBOUNDED
 from rightsizer.spark.quantities import quantity
@@ -154,6 +155,16 @@ class Policy(Settings):
     def gib_per_vcpu(self) -> tuple[float, float]:
         offers = [node.memory / 1024 / node.cores for node in self.nodes] or [2, 8]
         return min(offers), max(offers)
+
+    @model_validator(mode="after")
+    def _nodes_are_of_their_kind(self) -> Self:
+        for key, value in self.spot_nodes.selector.items():
+            if rules_out_spot(Requirement(key, "In", [value])) and "spot" not in value.lower():
+                raise ValueError(f"spot_nodes selects {key}={value}, which is not Spot")
+        for key, value in self.on_demand_nodes.selector.items():
+            if demands_spot(Requirement(key, "In", [value])):
+                raise ValueError(f"on_demand_nodes selects {key}={value}, which is Spot")
+        return self
 
     @model_validator(mode="after")
     def _fits_a_node(self) -> Self:

@@ -40,7 +40,7 @@ class Prices(Settings):
     gib_hour: float = Field(0.00375 + UPLIFT_GIB_HOUR, ge=0)
     """Dollars per requested GiB-hour."""
     executor: RolePrices = RolePrices()
-    """Where executors cost something else. These are never discounted again for Spot."""
+    """Where executors cost something else. A lower price is never discounted again for Spot."""
     driver: RolePrices = RolePrices()
     """Likewise for the driver."""
 
@@ -48,8 +48,12 @@ class Prices(Settings):
     """The share off compute, not off the uplift, for executors on Spot."""
 
     def general(self) -> Self:
-        """For executors on another kind of node than their request's, which `executor` is the price of."""
-        return self.model_copy(update={"executor": RolePrices()})
+        """For executors on another kind of node than their request's, which `executor` is the price of.
+
+        Dearer nodes are dearer on Spot too. A lower price may be Spot's already, and stays out of this.
+        """
+        dearer = {name: max(getattr(self, name), own or 0) for name, own in self.executor}
+        return self.model_copy(update={"executor": RolePrices(), **dearer})
 
     def of(self, role: Role, *, spot: bool = False) -> tuple[float, float]:
         """Per vCPU-hour and per GiB-hour."""

@@ -1,6 +1,7 @@
 """What Spot has lately been like on a cluster, from the runs of all its jobs."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -18,11 +19,14 @@ PRIOR_RUNS = 10
 """And from this many runs that found room."""
 SHORTEST_WARNING = timedelta(hours=1)
 """In a public trace, a pool that was lost stayed away for about 25 minutes."""
+WAITS_TO_STOP, STOPPED_FOR = 2, timedelta(days=30)
+"""After so many runs in a row with no Spot pod, a job's own pods may fit no Spot node. Each try is late."""
 
 
 class Sample(Struct, frozen=True):
     ended_at: datetime
     use: SpotUse
+    job: str = ""
 
 
 class Conditions(NamedTuple):
@@ -33,9 +37,20 @@ class Conditions(NamedTuple):
     warned_until: datetime | None = None
 
 
+def gets_no_pods(uses: Sequence[SpotUse]) -> bool:
+    """`uses` are one job's, newest first."""
+    return sum(use.no_room and not use.seconds for use in uses[:WAITS_TO_STOP]) == WAITS_TO_STOP
+
+
 def conditions_from(samples: Sequence[Sample], now: datetime) -> Conditions:
     """`samples` are newest first."""
     samples = [each for each in samples[:SAMPLES] if now - each.ended_at < SAMPLES_KEPT]
+    by_job = defaultdict(list)
+    for each in samples:
+        by_job[each.job].append(each.use)
+    # Such a job stays off Spot by itself, and its waits say nothing of the room for other jobs' pods.
+    stopped = {job for job, own in by_job.items() if job and gets_no_pods(own)}
+    samples = [each for each in samples if each.use.seconds or each.job not in stopped]
     uses = [each.use for each in samples]
     hours = (PRIOR_HOURS + sum(use.seconds for use in uses) / 3600) / (1 + sum(use.losses for use in uses))
     no_room = sum(use.no_room for use in uses) / (PRIOR_RUNS + len(uses))

@@ -14,10 +14,10 @@ from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Decision, Run, RunContext, SpotAdvice
 from rightsizer.spark.properties import UNBOUNDED, count
 from rightsizer.spark.size import Request
-from rightsizer.spot.conditions import Conditions
+from rightsizer.spot.conditions import STOPPED_FOR, Conditions, gets_no_pods
 from rightsizer.spot.placement import on_spot, placements
 from rightsizer.spot.share import Option, options
-from rightsizer.spot.wording import advice_in_words, because
+from rightsizer.spot.wording import advice_in_words, because, with_time_for_spot
 
 WORTH_THE_RISK = 0.05
 """The least share of a run's cost that Spot must be expected to save."""
@@ -62,6 +62,8 @@ def _advise(
         return sized, because("own_no_net")
     if own:
         return sized, because("control") if sized.control else SpotAdvice(code="way_back", share=1)
+    if (until := _stopped_until(evidence)) and now < until:
+        return sized, because("no_pods", until=until)
     if len(evidence.reliable) < policy.min_runs:
         return sized, because("min_runs", need=policy.min_runs)
     model = DurationModel(evidence.reliable, evidence.request, evidence.asked)
@@ -78,6 +80,7 @@ def _advise(
                 update={"deadline": None, "max_slowdown": min(roomy, key=_cost).slack}
             )
             faster = decide(evidence.request, evidence.history, tighter, evidence.context, now)
+            faster = replace(faster, reasons=with_time_for_spot(faster.reasons, tighter, policy))
             again = options(evidence, model, faster.size, baseline, conditions)[1:]
             candidates += [(faster, each) for each in again if each.slack >= 0 and not faster.control]
     placed, best = min(candidates, key=lambda pair: pair[1].cost, default=(sized, without))
@@ -111,6 +114,18 @@ def _ruled_out(evidence: Evidence, sized: Decision) -> SpotAdvice | None:
         return because(code)
     refusal = placements(stated, evidence.policy).refusal
     return because("own_refused" if stated.spot_executors else "refused", why=refusal) if refusal else None
+
+
+def _stopped_until(evidence: Evidence) -> datetime | None:
+    """For a job that keeps getting no Spot pod. An edit of its selector or affinity is tried at once."""
+    placement = evidence.request.stated.executor_placement
+    tries = [
+        (run.started_at, use)
+        for run in reversed(evidence.history)
+        if run.placed and run.request.stated.executor_placement == placement
+        if (use := run.spot) and (use.seconds or use.no_room)
+    ]
+    return tries[0][0] + STOPPED_FOR if gets_no_pods([use for _, use in tries]) else None
 
 
 def _held_back(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rightsizer.money import dollars
+from rightsizer.sizing.policy import Policy
 from rightsizer.sizing.records import Run, SpotAdvice
 
 _STAYS, _NO_WAY_BACK = "It stays off Spot, since", "It asks for Spot itself, and has no way back, since"
@@ -15,14 +16,16 @@ _WHY_NOT = {
     "local": f"{_STAYS} it runs in local mode.",
     "refused": f"{_STAYS} {{why}}.",
     "own_refused": f"{_NO_WAY_BACK} {{why}}.",
-    "own_no_net": f"{_NO_WAY_BACK} the safety net isn't ready.",
+    "own_no_net": f"{_NO_WAY_BACK} it has no safety net to rely on.",
     "min_runs": f"{_STAYS} it has fewer than {{need}} successful runs to judge by.",
     "no_gain": f"{_STAYS} that would save too little at its prices, and {_RATE}.",
     "deadline": f"{_STAYS} losing its Spot executors late in a heavy run would break its deadline.",
     "max_slowdown": f"{_STAYS} it would be slower than max_slowdown allows, {_RATE}.",
-    "no_net": f"{_STAYS} the way back needs the safety net, which isn't ready.",
+    "no_net": f"{_STAYS} the way back needs the safety net, and it has none to rely on.",
     "no_repeat": f"{_STAYS} a lost node runs tasks twice. If that does no harm, set repeatable_tasks: true.",
     "failed": "It stays off Spot until {until:%F}, since run {run} failed there.",
+    "no_pods": "It stays off Spot until {until:%F}, since its last two runs there got no Spot pod. "
+    "Check that its own node selector, affinity and tolerations allow a Spot node.",
     "control": "A control run keeps its request's nodes too.",
     "after_trouble": "This run stays off Spot, since the one before it did not succeed.",
     "warned": "It stays off Spot until {until:%F %R %Z}, since runs on its cluster "
@@ -33,6 +36,13 @@ _IF_ON_DEMAND = " if it runs On-Demand today"
 
 def because(code: str, **values: Any) -> SpotAdvice:
     return SpotAdvice(code=code, why_not=_WHY_NOT[code].format_map(values))
+
+
+def with_time_for_spot(reasons: list[str], tighter: Policy, own: Policy) -> list[str]:
+    """Sizing gave `reasons` under a limit that nobody set. They should name the user's own."""
+    given, allowed = (f"the {each.max_slowdown:.0%} slowdown allowed" for each in (tighter, own))
+    allowed = f"the deadline of {own.deadline:,.0f} s" if own.deadline else allowed
+    return [each.replace(given, f"{allowed}, with time to spare for trouble on Spot") for each in reasons]
 
 
 def advice_in_words(

@@ -28,7 +28,10 @@ def back_to_request(evidence: Evidence) -> Iterator[Limit]:
     """Whatever went wrong below the request, the first run to start after it gets the request."""
     latest, asked = evidence.latest, asdict(evidence.asked)
     for run in evidence.same_request:
-        bad = went_wrong(run) and lowered(run)
+        # Time that was lost to Spot says nothing against the size.
+        bad = lowered(run) and went_wrong(
+            replace(run, late=False) if run.assessed.reason == "spot_late" else run
+        )
         if run.context.backfill:  # its other dates are likely to go the same way
             if evidence.context.backfill and (bad or (run.decision and run.decision.bound_by == "recovery")):
                 yield Limit(because("recovery.backfill"), asked, {}, Strength.RECOVERY)
