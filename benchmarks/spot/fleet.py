@@ -93,7 +93,7 @@ class Fleet:
                 end, _, name, run = heapq.heappop(running)
                 histories[name] = remember(histories.get(name, []), run)
                 if run.spot:
-                    samples.appendleft(Sample(EPOCH + timedelta(seconds=end), run.spot))
+                    samples.appendleft(Sample(EPOCH + timedelta(seconds=end), run.spot, name))
             job, night, now = own.job, own.night, EPOCH + timedelta(seconds=start)
             history, request = histories.get(job.name, []), job.request(night)
             policy = self._policy(job, sizing=sizing, spot=spot)

@@ -125,7 +125,10 @@ def refused_then_saved(page, workers, message, mend):
 
 @pytest.mark.parametrize(
     ("code", "message"),
-    [("AccessDeniedException", "AWS denied this"), ("ProvisionedThroughputExceededException", "throttling")],
+    [
+        ("AccessDeniedException", "AWS denied the request"),
+        ("ProvisionedThroughputExceededException", "throttling"),
+    ],
 )
 def test_a_refused_write_is_explained_and_loses_nothing_typed(page, workers, stack, code, message):
     fail_calls(stack, code, operation="PutItem")

@@ -85,6 +85,8 @@ def _worth_keeping(runs: list[Run]) -> Iterator[Run]:
     yield from (run for heap in list(by_heap)[:4] for run in by_heap[heap][:3])
     yield from by_heap[0][:PEER_RUNS]
     yield from [run for run in fresh if run.late][-3:]
+    # A job stays off Spot while its last two runs there got no pod.
+    yield from [run for run in fresh if run.placed][-2:]
     heavy = []
     for figure in FIGURES:
         seen = observations(fresh, figure)
