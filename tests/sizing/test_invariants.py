@@ -78,7 +78,7 @@ def test_no_decision_leaves_its_bounds_or_emits_what_spark_refuses(properties, p
         for key, value in list(asdict(size).items())[:-1]:
             bound = most.get(key, max(2 * getattr(asked, key), least.get(key, 0)))
             assert (
-                value == pins[key]
+                value == max(pins[key], int(conf.get("spark.task.cpus", 1)) if key == "cores" else 0)
                 if key in pins
                 else value <= max(bound, int(conf.get("spark.task.cpus", 1)))
             )
@@ -143,3 +143,19 @@ def test_overhead_follows_sparks_rules(properties, python, overhead):
 def test_a_policy_that_cannot_be_meant_is_refused(rules):
     with pytest.raises(ValidationError):
         Policy(**rules)
+
+
+@pytest.mark.parametrize(
+    ("setting", "policy", "field", "least"),
+    [
+        ({"spark.task.cpus": "2"}, {"pins": {"cores": 1}}, "cores", 2),
+        ({"spark.task.cpus": "2"}, {"bounds": {"max": {"cores": 1}}}, "cores", 2),
+        ({"spark.task.cpus": "2"}, {"largest_pod": {"cores": 1}}, "cores", 2),
+        ({"spark.executor.extraJavaOptions": "-Xms6g"}, {"pins": {"heap": "2g"}}, "heap_mib", 6144),
+    ],
+)
+def test_no_pin_or_bound_gives_a_size_that_spark_cannot_start_on(setting, policy, field, least):
+    properties = {"spark.executor.memory": "8g", "spark.executor.cores": "4"} | setting
+    decision = Job(properties=properties, policy=Policy(**policy)).decide()
+    assert getattr(decision.size, field) == least
+    assert decision.bound_by == "startable"

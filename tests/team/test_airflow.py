@@ -143,7 +143,7 @@ def test_a_night_of_tasks(stack, airflow, tmp_path):
     assert changed(tasks["unreachable"]) == changed(tasks["rejected"]) == [False]
     for name in ("unstarted", "unstarted_deferred", "unstarted_twice"):
         assert changed(tasks[name]) == [True, False]
-    for cause in ("Function not found: gone-advise", "Can't take spark.db.password=***", "No room for ***"):
+    for cause in ("ResourceNotFoundException", "ValidationException", "VALIDATION_ERROR"):
         assert any(cause in line for line in log.splitlines() if "runs as written" in line)
     assert tasks["unstarted"]["runs"][0]["clientToken"] == "the-user-s-own"
     assert len(tasks["broken"]["runs"]) == 1

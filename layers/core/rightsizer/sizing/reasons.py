@@ -102,6 +102,7 @@ SENTENCES = {
     "bounds.default": "The upper bound is {amounts}, twice the request.",
     "largest pod": "The largest pod has {most}.",
     "pin": "It is pinned to {amounts}.",
+    "startable": "With its {key}, Spark needs {amounts} to start, so a lower pin or bound is not followed.",
     # The choice
     "auto": "{verb} {size}: it is predicted to cost {cost} the request and run {speed}, within {allowed}.",
     "auto.too_slow": "{verb} {size}: no size within the limits is sure to keep {allowed}. This is the "

@@ -9,14 +9,19 @@ from rightsizer.sizing.limits.limit import Limit, Strength
 from rightsizer.sizing.reasons import because
 from rightsizer.spark.dimensions import MEMORY, SMALLEST_HEAP_MIB, Size
 from rightsizer.spark.prices import FARGATE_CORES, FARGATE_MIB
-from rightsizer.spark.properties import UNBOUNDED, spelled
+from rightsizer.spark.properties import UNBOUNDED, count, initial_heap_mib, spelled
 from rightsizer.spark.size import extra_mib
 
 USUAL_POD_MIB = 56 * 1024
 """What fits on a 64 GiB node. A pod that fits nowhere stays pending, which is worse than a failure."""
 
 
-def users_limits(evidence: Evidence) -> Iterator[Limit]:
+def users_limits(evidence: Evidence) -> list[Limit]:
+    limits = list(_as_set(evidence))
+    return [*limits, *_startable(evidence, limits)]
+
+
+def _as_set(evidence: Evidence) -> Iterator[Limit]:
     policy = evidence.policy
     if (budget := evidence.context.executor_budget) is not None:
         allowed = {"executors": max(1, budget)}
@@ -34,6 +39,17 @@ def users_limits(evidence: Evidence) -> Iterator[Limit]:
         yield Limit(because("largest pod", most=f"{cores} cores"), {}, {"cores": cores}, Strength.LARGEST_POD)
     for field, value in policy.pins.given().items():
         yield Limit(because("pin", amounts={field: value}), {field: value}, {field: value}, Strength.PIN)
+
+
+def _startable(evidence: Evidence, limits: list[Limit]) -> Iterator[Limit]:
+    """One pin or bound may cover many jobs, and must not stop any of them from starting."""
+    properties = evidence.request.properties
+    least = {"cores": ("spark.task.cpus", count(properties, "spark.task.cpus", 1))}
+    least |= {heap: ("-Xms", initial_heap_mib(properties, role)) for role, (heap, _) in MEMORY.items()}
+    for field, (key, value) in least.items():
+        if any(limit.at_most.get(field, value) < value for limit in limits):
+            reason = because("startable", key=key, amounts={field: value})
+            yield Limit(reason, {field: value}, {}, Strength.STARTABLE)
 
 
 def largest_pod(evidence: Evidence, size: Size) -> Iterator[Limit]:

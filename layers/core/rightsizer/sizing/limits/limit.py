@@ -22,6 +22,7 @@ class Strength(IntEnum):
     BOUND = auto()
     LARGEST_POD = auto()
     PIN = auto()
+    STARTABLE = auto()
 
 
 class Limit(NamedTuple):
