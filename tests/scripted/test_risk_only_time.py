@@ -82,6 +82,17 @@ def test_the_views_name_the_key_that_would_save_more_and_its_worth(night, key):
         assert key in " ".join(w.text("jobs").split()) and job["more_saving"]["per_run"] > 0
 
 
+def test_a_job_that_was_just_switched_on_is_told_of_its_net_s_trial_and_of_no_riskier_key():
+    with world(min_runs=2, mode="shadow") as w:
+        w.nights(range(4), Night())
+        w.text("mode", "orders", "apply")
+        said, [job] = w.text("explain", "orders"), w.json("jobs")
+        assert "is on trial" in said and "rerunnable" not in said and not job["to_save_more"]
+        assert f"Run {w.json('history', 'orders')[0]['id']}." in w.text("history", "orders")
+        w.nights(range(4, 6), Night())
+        assert "is on trial" not in w.text("explain", "orders")
+
+
 def test_a_heap_from_the_cluster_s_default_returns_after_a_failure():
     usual = Night("--num-executors 8 --executor-cores 4", defaults={"spark.executor.memory": "24g"})
     with world(min_runs=2, rerunnable=True, safety_net=False) as w:

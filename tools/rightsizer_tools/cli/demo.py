@@ -47,7 +47,7 @@ def _tell(demo: Demo, replay: bool) -> None:
     print_runs(demo.jobs[SALES], SALES)
     if shrunk.cost and shrunk.saving:
         share = percent(shrunk.saving / (shrunk.cost + shrunk.saving))
-        out.print(f"\nOn an ordinary night it now costs {share} less than its request.")
+        out.print(f"\nBefore the heavy night it cost {share} less than its request.")
     if heavy.rescued:
         out.print(
             "On the heavy night an executor ran out of memory, and the safety net gave its memory back."

@@ -30,6 +30,7 @@ def command(
     elif paused:
         say(f"Everything is paused, so that still holds for {whom}. To end that: rightsizer resume --all")
     else:
-        say(f"Resumed {whom}.")
+        say("The pause on everything is lifted." if by_name else f"Resumed {whom}.")
         if by_name:
-            say(f"Paused by name, and still so: {', '.join(by_name)}.")
+            say(f"These have their own pause, which still holds: {', '.join(by_name)}.")
+            say("To end it for every job: rightsizer resume '*'")

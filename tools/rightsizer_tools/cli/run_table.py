@@ -24,7 +24,7 @@ def print_runs(runs: Sequence[StoredRun], title: str = "") -> None:
     ]
     print_table(("#", "Started", "Size", "Result", "Took", "Cost"), rows, title)
     for number, stored in enumerate(runs, 1):
-        text = printable(" ".join(reasons_of(stored)))
+        text = printable(" ".join([f"Run {stored.run.id}.", *reasons_of(stored)]))
         out.print(
             textwrap.fill(text, out.width - 1, initial_indent=f"{number:>3}. ", subsequent_indent=" " * 5)
         )

@@ -107,10 +107,13 @@ class Coming:
         policy, bare = self.policy.model_copy(update={"mode": "apply"}), coming_context(history, now)
         context = in_turn(relying_on(net, bare), self.known.job, history)
         decision = advice(request, history, policy, context, now)
+        # While the net is on trial, a riskier setting would buy what the trial is about to give for nothing.
+        settled = decision if net.state != "proving" else None
+        more = more_saving(settled, request, history, policy, context, now) if settled else None
         return Outlook(
             decision and with_spot_advice(decision, request, history, policy, context, self.conditions, now),
             advice(request, history, policy, replace(bare, for_person=True), now),
-            more_saving(decision, request, history, policy, context, now) if decision else None,
+            more,
             self._digest(net),
             missed_after(history, now),
         )
@@ -129,6 +132,7 @@ class Coming:
                 self.policy.model_dump_json(exclude={"mode"}),
                 net.can_restore,
                 net.can_rescue,
+                net.state == "proving",
                 sizes,
                 self.conditions,
             ]
@@ -173,7 +177,9 @@ def next_run(job: str, last: Run, now: datetime) -> NextRun:
     if decision is None:
         return NextRun(asked, ["Sizing fails for this job, so the request runs as written."], True)
     size, on_spot = decision.size if decision.applied else asked, on_spot if policy.spot == "off" else None
-    return NextRun(size, decision.reasons, True, more, words, decision.spot_share, spot, on_spot)
+    net = coming.net(regular_runs(history)[-1] if history else last, now)
+    trial = [f"{net.reason} Later runs may get less."] if net.state == "proving" else []
+    return NextRun(size, [*decision.reasons, *trial], True, more, words, decision.spot_share, spot, on_spot)
 
 
 def in_words(more: MoreSaving | None, runs_a_day: float) -> str | None:

@@ -23,7 +23,7 @@ _WHY = {
     "no_log": "It left no log, so no more is known.",
     "late": "That is more than its policy allows, and it had less than its request.",
     "lacked_what_was_cut": "What it lacked is what Rightsizer had cut below its request.",
-    "request_too_small": "Rightsizer had taken away none of what it lacked, so its request is too small.",
+    "request_too_small": "Rightsizer had not cut what it lacked, so its request is too small.",
     "fewer_shared_the_data": "Each executor had its request's memory, but fewer of them shared the data.",
     "failed_after_rescue": "The net gave its request's memory back, and that may be too little too.",
     "node_or_memory": "A lost node reads the same as a lack of memory.",

@@ -16,9 +16,13 @@ class Strength(IntEnum):
     """Where two limits conflict, the stronger has the last word. Of two as strong, the later has."""
 
     NEED = auto()
+    """What past runs were measured to use, with a margin."""
     GUARD = auto()
+    """A cut that is not allowed, since a wrong guess could fail the run."""
     RECOVERY = auto()
+    """The answer to a run that failed or was late."""
     DECIDED_ELSEWHERE = auto()
+    """Fixed by the job's code, a template, a scheduler or another autoscaler."""
     BOUND = auto()
     LARGEST_POD = auto()
     PIN = auto()
@@ -60,8 +64,8 @@ def fit(size: Size, limits: Sequence[Limit], evidence: Evidence) -> Size:
         size = resolve(replace(size, **values_of(asked, memory)), stronger)
     # Other cores than the request's bring their own CPU, unless the user has said how much.
     if size.cores != asked.cores and CPU_REQUEST not in evidence.request.properties:
-        users = [limit for limit in limits if limit.strength >= Strength.BOUND]
-        size = resolve(replace(size, cpu_millicores=1000 * size.cores), users)
+        set_by_user = [limit for limit in limits if limit.strength >= Strength.BOUND]
+        size = resolve(replace(size, cpu_millicores=1000 * size.cores), set_by_user)
     return size
 
 
