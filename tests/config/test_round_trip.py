@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rightsizer.aws.store.controls import Controls
 from rightsizer.config.loading import parse_config
 from rightsizer.config.mistakes import models_in
-from rightsizer.config.model import Config, Job
+from rightsizer.config.model import Config, JobSettings
 from rightsizer.config.request_shape import request_shape
 from rightsizer.config.yaml_text import parse_yaml
 from rightsizer.errors import BadInput
@@ -48,7 +48,7 @@ def members_of(shape, *path):
 
 KEYS = [
     *keys_of(Policy, "defaults"),
-    *keys_of(Job, "jobs", "orders"),
+    *keys_of(JobSettings, "jobs", "orders"),
     *keys_of(Flow, "flows", "clicks"),
     *members_of(request_shape(), "jobs", "orders", "request"),
 ]

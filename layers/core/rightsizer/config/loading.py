@@ -13,7 +13,7 @@ from rightsizer.config.files import layer_of, read_layers
 from rightsizer.config.layering import NULL, layered
 from rightsizer.config.logical_date import render
 from rightsizer.config.mistakes import did_you_mean, mistakes_in
-from rightsizer.config.model import Config, Job
+from rightsizer.config.model import Config, JobSettings
 from rightsizer.config.overlays import idle_removals, laid_over
 from rightsizer.config.patterns import (
     MAX_PATTERNS,
@@ -39,7 +39,7 @@ class _Shared(Settings):
     """What jobs inherit. It is checked first, so that a mistake in it is not reported for each of them."""
 
     defaults: Policy = Policy()
-    jobs: dict[Pattern, Job] = {}
+    jobs: dict[Pattern, JobSettings] = {}
 
 
 def load_config(path: Path | str = "rightsizer.yaml") -> Config:
@@ -147,13 +147,13 @@ def _pattern_mistakes(patterns: dict[str, Any], defaults: dict[str, Any]) -> Ite
     limiting = [key for key in broadest_first(patterns) if _LIMITING & patterns[key].get("policy", {}).keys()]
     for broad, narrow in (pair for pair in combinations(limiting, 2) if may_overlap(*pair)):
         try:
-            Job.model_validate(layered(defaults, patterns[broad], patterns[narrow]))
+            JobSettings.model_validate(layered(defaults, patterns[broad], patterns[narrow]))
         except ValidationError as error:
-            yield f"jobs.{narrow}.{next(mistakes_in(error, Job))}, for a job that matches {broad} too"
+            yield f"jobs.{narrow}.{next(mistakes_in(error, JobSettings))}, for a job that matches {broad} too"
             return
 
 
-def _job_mistakes(job: Job, config: Config) -> Iterator[str]:
+def _job_mistakes(job: JobSettings, config: Config) -> Iterator[str]:
     if job.schedule and not job.request:
         yield "request: a scheduled job needs one; add it, or remove the schedule"
     for key, template in (("inputs", job.inputs), ("request", job.request)):

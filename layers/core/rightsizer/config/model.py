@@ -45,7 +45,7 @@ MOST_POD_TEMPLATES = 40
 """Each is a resource in an IAM policy, which holds 10,240 characters."""
 
 
-class Job(Settings):
+class JobSettings(Settings):
     request: Annotated[dict[str, Any], AfterValidator(lambda given: with_numbers(given))] | None = None
     """A StartJobRun request as `--cli-input-json` takes it, or the path of such a file. Leave it out
     for a job that others start."""
@@ -99,7 +99,7 @@ class Config(Settings):
     """The tag that names a run's team, in any letter case. The tag `rightsizer:team` beats it."""
     defaults: Policy = Policy()
     """The policy of every job, unless the job says otherwise."""
-    jobs: dict[JobName, Job] = {}
+    jobs: dict[JobName, JobSettings] = {}
     """By name, or by [a pattern](rolling-out.md#patterns-and-teams) such as `risk.*`."""
     patterns: dict[str, dict[str, Any]] = Field({}, json_schema_extra={"derived": True})
     """The patterns under `jobs`, with only the keys that each gives. `jobs` here holds names alone."""
@@ -116,19 +116,19 @@ class Config(Settings):
         """By job, for reading their settings where there is no logical date."""
         return {name: with_dates_unfilled(job.request) for name, job in self.jobs.items() if job.request}
 
-    def job(self, name: str) -> Job:
+    def job(self, name: str) -> JobSettings:
         return self.jobs.get(name) or self.unnamed_job(name)
 
-    def unnamed_job(self, name: str) -> Job:
+    def unnamed_job(self, name: str) -> JobSettings:
         """What the defaults and the patterns give it."""
         layers = [self.patterns[pattern] for pattern in matching(self.patterns, name)]
         if not layers:
-            return Job(policy=self.defaults)
+            return JobSettings(policy=self.defaults)
         defaults = {"policy": self.defaults.model_dump(exclude_unset=True)}
         try:
-            return Job.model_validate(layered(defaults, *layers))
+            return JobSettings.model_validate(layered(defaults, *layers))
         except ValidationError:  # Loading tries patterns in pairs. Three can still allow no size together.
-            return Job.model_validate(layered(defaults, layers[-1], {"policy": {"mode": "off"}}))
+            return JobSettings.model_validate(layered(defaults, layers[-1], {"policy": {"mode": "off"}}))
 
     def leaves_mode_open(self, name: str) -> bool:
         """It is named, others start it, and nothing gives its mode."""

@@ -28,7 +28,7 @@ from rightsizer.aws.store.policies import configured_policy
 from rightsizer.aws.store.probes import release_probe, take_probe
 from rightsizer.aws.store.requests import freeze, thaw
 from rightsizer.config.logical_date import render
-from rightsizer.config.model import Job
+from rightsizer.config.model import JobSettings
 from rightsizer.errors import BadInput
 from rightsizer.execution.net import net_for, relying_on, with_net
 from rightsizer.execution.next_run import in_turn
@@ -130,7 +130,7 @@ def _failed_with_no_log(job: str, history: list[Run], now: datetime) -> str | No
     return changed[-1].run.id if now - changed[-1].run.started_at < timedelta(days=7) else None
 
 
-def _input_of(job: Job, context: RunContext, stream_bytes: int | None) -> tuple[Input | None, str]:
+def _input_of(job: JobSettings, context: RunContext, stream_bytes: int | None) -> tuple[Input | None, str]:
     """The caller's figure comes first, then the job's prefixes, then its stream. Or why there is none."""
     if context.input:
         return context.input, ""
