@@ -1,8 +1,8 @@
 """Guards to take out of the product, each of whose absence the campaign must notice."""
 
-import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from itertools import count
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -22,10 +22,12 @@ class Guard(NamedTuple):
 
 
 _start, _lock = runs.start, Item._handle_version_attribute
+# Counted, not random: a run's fate follows from its token, and a seed must repeat itself.
+_tokens = count()
 GUARDS = {
     "claim": Guard("execution.order.Order.trigger_or", lambda _, execution: execution, "runs once"),
     "client-token": Guard(
-        "aws.emr.runs.start", lambda request, _: _start(request, str(uuid.uuid4())), "runs once"
+        "aws.emr.runs.start", lambda request, _: _start(request, f"token-{next(_tokens)}"), "runs once"
     ),
     "search-before-restart": Guard("aws.emr.runs.find", lambda *_: None, "runs once"),
     "line": Guard("execution.claim._has_turn", lambda *_: True, "no overlap"),
@@ -37,9 +39,9 @@ GUARDS = {
         lambda *a, **k: (_lock(*a, **k), None)[1],
         "recorded once",
     ),
-    "turns": Guard("execution.net._take_turn", lambda *_: True, "turns"),
+    "turns": Guard("execution.net._take_trial", lambda *_: True, "turns"),
     "notices": Guard("execution.notify._headline", lambda _: None, "told"),
-    "bounds": Guard("sizing.limits.bounds.bounds", lambda _: [], "bounds"),
+    "bounds": Guard("sizing.limits.bounds._as_set", lambda _: [], "bounds"),
     "quota": Guard(
         "flow.quotas.ResizeQuota.permit", lambda _, proposed, *__, **___: proposed, "quota", needs_flow=True
     ),

@@ -39,3 +39,9 @@ def test_a_seed_repeats_itself():
 def test_the_campaign_catches_a_removed_guard(name):
     with GUARDS[name].removed():
         assert GUARDS[name].protects in dict(play(seed=1, triggers=20).broken)
+
+
+@pytest.mark.parametrize("name", GUARDS)
+def test_every_guard_names_code_that_exists(name):
+    with GUARDS[name].removed() as replacement:
+        assert replacement is GUARDS[name].replacement
