@@ -18,7 +18,7 @@ from rightsizer.sizing.records import Decision, Run, RunContext
 from rightsizer.spark.causes import Cause
 from rightsizer.spark.dimensions import Size
 from rightsizer.spark.prices import cost_of
-from rightsizer.spark.properties import INSTANCES, spelled
+from rightsizer.spark.properties import CARRIED, INSTANCES, spelled
 from rightsizer.spark.size import Request, is_dynamic, keys_of, size_of
 
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
@@ -48,6 +48,8 @@ def summarise(
     outcome = outcome or log.outcome
     applied = decision if decision and decision.applied else None
     sized = applied is not None if decision else is_sized(log.properties)
+    # Advice that was pasted into a request changes its size, and the job's code had no part in that.
+    pasted = CARRIED in log.properties
     request = request or _stated(log, requested(log.properties))
     if request.stated.size_hidden and log.properties:
         request = replace(request, properties=_stated(log, requested(log.properties)).properties)
@@ -72,7 +74,7 @@ def summarise(
         startup_s=max(0, round(elapsed_s - duration_s, 1)) if elapsed_s and duration_s else 0,
         released_executor_s=released_executor_seconds(log),
         sized=sized,
-        overridden=_overridden(size, submitted) if applied or not sized else [],
+        overridden=_overridden(size, submitted) if applied or not (sized or pasted) else [],
         trouble=list(dict.fromkeys([*log.trouble, *([failure] if failure else [])])),
         uncertainty=_uncertainty(profile, outcome),
         waited=bool(log.stages) and _waited(log, 1 if is_dynamic(request) else size.executors),
